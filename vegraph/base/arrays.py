@@ -1,0 +1,28 @@
+"""One dtype for each role. Kernels take these, contiguous and writable, so that each compiles once."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.int64]  # vertices, state counts, offsets
+Floats = NDArray[np.float64]  # table entries, logarithms of sizes
+Flags = NDArray[np.bool_]
+Words = NDArray[np.uint64]  # bitsets
+
+
+def ints(values: ArrayLike) -> Ints:
+    return np.require(values, np.int64, ["C", "W"])
+
+
+def floats(values: ArrayLike) -> Floats:
+    return np.require(values, np.float64, ["C", "W"])
+
+
+def offsets(lengths: ArrayLike) -> Ints:
+    """Where each of several rows starts when they lie end to end, followed by where the last one ends."""
+    return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def rows(start: Ints, items: Ints) -> list[list[int]]:
+    """Cut rows that lie end to end into lists."""
+    flat, cuts = items.tolist(), start.tolist()
+    return [flat[first:end] for first, end in zip(cuts, cuts[1:], strict=False)]

@@ -1,0 +1,116 @@
+"""The decorators that turn a function into a cached Numba kernel."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from platformdirs import user_cache_dir
+
+from vegraph.base import clock
+
+with clock.paused():
+    import numba
+    from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_FROM_IMPORT = re.compile(rb"^from (vegraph[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+
+
+def kernel(function: F, **options: Any) -> F:
+    """A kernel that Python or another kernel can call."""
+    with clock.paused():
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        if not numba.config.DISABLE_JIT:
+            _cache_by_source(compiled, function.__module__)
+            _ignore_literals(compiled)
+    return compiled
+
+
+def subroutine(function: F, **options: Any) -> F:
+    """A kernel that only other kernels call, which compiles faster."""
+    return kernel(function, no_cpython_wrapper=True, **options)
+
+
+def hot(function: F, **options: Any) -> F:
+    """A subroutine that neither allocates nor returns an array, and so counts no references."""
+    return subroutine(function, _nrt=False, **options)
+
+
+def vectorized(function: F) -> F:
+    """A hot subroutine whose floating-point sums may be reordered and fused."""
+    return hot(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _cache_by_source(compiled: Any, module: str) -> None:
+    """Numba notices changes to a kernel's own file only, so name the folder after its imports too."""
+    default = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = os.path.join(default or user_cache_dir("vegraph"), "kernels", _digest(module))
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # no folder is writable: compile in each process
+        pass
+    finally:
+        numba.config.CACHE_DIR = default
+
+
+def _ignore_literals(compiled: Any) -> None:
+    """Numba would compile a callee again for each constant that a caller passes to it."""
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: resolve(tuple(map(numba.types.unliteral, args)), kws)
+
+
+@cache
+def _source(module: str) -> bytes:
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_bytes() if path.is_file() else b""
+
+
+@cache
+def _imports(module: str) -> set[str]:
+    found = set()
+    for package, names in _FROM_IMPORT.findall(_source(module)):
+        found.add(package.decode())
+        found.update(f"{package.decode()}.{name.decode()}" for name in re.findall(rb"\b[a-z_]+\b", names))
+    return {name for name in found if _source(name)}
+
+
+@cache
+def _digest(module: str) -> str:
+    reached, waiting = {module}, [module]
+    while waiting:
+        new = _imports(waiting.pop()) - reached
+        reached |= new
+        waiting.extend(new)
+    settings = f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode()
+    return hashlib.sha1(settings + b"".join(map(_source, sorted(reached)))).hexdigest()[:16]
+
+
+class _PauseClock(event.Listener):
+    def on_start(self, _: Any) -> None:
+        clock.pause()
+
+    def on_end(self, _: Any) -> None:
+        clock.resume()
+
+
+class _AnnounceCompilation(event.Listener):
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("vegraph."):
+            self.announced = True
+            print("vegraph: compiling kernels for this machine; later runs reuse them", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compiler_lock", _PauseClock())
+event.register("numba:compile", _AnnounceCompilation())

@@ -1,0 +1,89 @@
+"""The names of variables, states and vertices, and the way from a name back to its number."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from vegraph.base.errors import InputError, unknown
+
+
+class Labels(Sequence[Any]):
+    """Distinct names, numbered from 0."""
+
+    def __init__(self, names: Iterable[Hashable], what: str = "name") -> None:
+        self._names = tuple(names)
+        self._numbers = {name: number for number, name in enumerate(self._names)}
+        if len(self._numbers) < len(self._names):
+            raise InputError(f"the {what} {Counter(self._names).most_common(1)[0][0]!r} appears twice")
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._names[number]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._numbers
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Labels | list | tuple) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def find(self, name: Hashable) -> int | None:
+        """The number of a name. Its spelling will do too: ``3`` finds ``"3"``, and ``"3"`` finds ``3``."""
+        number = self._numbers.get(name)
+        return self._spelled.get(str(name)) if number is None else number
+
+    def number(self, name: Hashable, what: str = "variable", where: str = "") -> int:
+        number = self.find(name)
+        if number is None:
+            raise unknown(what, name, self, where)
+        return number
+
+    def pick(self, numbers: Iterable[int]) -> list[Any]:
+        names = self._names
+        return [names[number] for number in numbers]
+
+    @cached_property
+    def _spelled(self) -> dict[str, int]:
+        return {str(name): number for number, name in enumerate(self._names)}
+
+
+class Numbered(Labels):
+    """The names ``"0"``, ``"1"``, … (or from another first number), spelled only when asked for."""
+
+    def __init__(self, count: int, first: int = 0) -> None:
+        self._range = range(first, first + count)
+
+    def __len__(self) -> int:
+        return len(self._range)
+
+    def __getitem__(self, number: Any) -> Any:
+        found = self._range[number]
+        return tuple(map(str, found)) if isinstance(found, range) else str(found)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self._range)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self.find(name) is not None
+
+    def find(self, name: Hashable) -> int | None:
+        text = str(name)
+        if text.isdecimal() and len(text) < 19 and str(int(text)) == text and int(text) in self._range:
+            return int(text) - self._range.start
+        return None
+
+    def pick(self, numbers: Iterable[int]) -> list[Any]:
+        first = self._range.start
+        return [str(first + number) for number in numbers]
+
+
+def as_labels(names: Iterable[Hashable], what: str = "name") -> Labels:
+    return names if isinstance(names, Labels) else Labels(names, what)

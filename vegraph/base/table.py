@@ -1,0 +1,114 @@
+"""A table of text that prints in a terminal, a notebook, Markdown and LaTeX. Cells are never markup."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_NUMBER = re.compile(r"[-+≥≤<>~]?[\d,.]+(e[-+]?\d+)?( ?(%|x|×|[µm]?s|min|h|days|years|([KMGT]i)?B))?|-|")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LATEX = str.maketrans(
+    {char: "\\" + char for char in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+    | {"ψ": r"\ensuremath{\psi}", "τ": r"\ensuremath{\tau}", "φ": r"\ensuremath{\phi}"}
+    | {"≥": r"\ensuremath{\geq}", "≤": r"\ensuremath{\leq}", "µ": r"\ensuremath{\mu}"}
+)
+
+
+def plain(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def escape_latex(text: str) -> str:
+    return plain(text).translate(_LATEX)
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", plain(text))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of numbers are aligned to the right. A table without a header is a list of facts."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    title: str = ""
+    notes: Sequence[str] = ()
+
+    def to_text(self) -> str:
+        from rich.cells import cell_len
+
+        lines = [[plain(cell) for cell in row] for row in self._all_rows()]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        if self.header:
+            lines.insert(1, ["-" * width for width in widths])
+        numeric = self._numeric()
+
+        def pad(cell: str, column: int) -> str:
+            gap = " " * (widths[column] - cell_len(cell))
+            return gap + cell if numeric[column] else cell + gap
+
+        body = ["  ".join(pad(cell, i) for i, cell in enumerate(row)).rstrip() for row in lines]
+        return "\n".join(([plain(self.title)] if self.title else []) + body + [*map(plain, self.notes)])
+
+    def to_html(self) -> str:
+        sides = ["right" if numeric else "left" for numeric in self._numeric()]
+
+        def line(row: Sequence[str], tag: str) -> str:
+            pairs = zip(row, sides, strict=True)
+            cells = (f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>' for cell, side in pairs)
+            return f"<tr>{''.join(cells)}</tr>"
+
+        caption = f"<caption>{html.escape(self.title)}</caption>" if self.title else ""
+        head = f"<thead>{line(self.header, 'th')}</thead>" if self.header else ""
+        body = "".join(line(row, "td") for row in self.rows)
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
+        # These classes keep a notebook from reading dollar signs in names as mathematics.
+        table = f"<table>{caption}{head}<tbody>{body}</tbody></table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+
+    def to_markdown(self) -> str:
+        numeric = self._numeric()
+        lines = [[*map(escape_markdown, row)] for row in [self.header or [""] * len(numeric), *self.rows]]
+        lines.insert(1, ["---:" if right else "---" for right in numeric])
+        body = "\n".join(f"| {' | '.join(row)} |" for row in lines)
+        title = [f"**{escape_markdown(self.title)}**"] if self.title else []
+        return "\n\n".join([*title, body, *map(escape_markdown, self.notes)])
+
+    def to_latex(self) -> str:
+        lines = [" & ".join(map(escape_latex, row)) + r" \\" for row in self._all_rows()]
+        if self.header:
+            lines.insert(1, r"\hline")
+        columns = "".join("r" if right else "l" for right in self._numeric())
+        body = "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, r"\end{tabular}"])
+        title = [rf"\textbf{{{escape_latex(self.title)}}}"] if self.title else []
+        return "\n\n".join([*title, body, *map(escape_latex, self.notes)])
+
+    def _all_rows(self) -> list[Sequence[str]]:
+        return [self.header, *self.rows] if self.header else list(self.rows)
+
+    def _numeric(self) -> list[bool]:
+        skip = 1 if self.header else 0
+        columns = zip(*self._all_rows(), strict=True)
+        return [bool(skip) and all(map(_NUMBER.fullmatch, column[skip:])) for column in columns]
+
+
+class Shown:
+    """A result that describes itself as tables, and so prints well in a terminal and in a notebook."""
+
+    def tables(self) -> list[Table]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values, which is what ``--json`` prints."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.to_text() for table in self.tables())
+
+    def _repr_html_(self) -> str:
+        return "".join(table.to_html() for table in self.tables())

@@ -1,0 +1,31 @@
+"""Counts, times and sizes as people read them."""
+
+import math
+
+
+def count(value: int | None, log2: float | None = None) -> str:
+    """A count in full while it is short, and in scientific notation after that, however large."""
+    if value is not None and value < 10**9:
+        return f"{value:,}"
+    log10 = math.log10(value) if value is not None else (log2 or 0.0) * math.log10(2)
+    mantissa, carry = f"{10 ** (log10 % 1):.2e}".split("e")
+    return f"{mantissa}e{math.floor(log10) + int(carry)}"
+
+
+def seconds(value: float | None) -> str:
+    if value is None:
+        return "-"
+    units = ((3.156e7, "years"), (86400, "days"), (3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"))
+    return _in_unit(value, units, (1e-6, "µs"))
+
+
+def size(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return _in_unit(value, ((2**40, "TiB"), (2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")), (1, "B"))
+
+
+def _in_unit(value: float, units: tuple[tuple[float, str], ...], smallest: tuple[float, str]) -> str:
+    scale, name = next((unit for unit in units if value >= unit[0]), smallest)
+    scaled = value / scale
+    return f"{scaled:.0f} {name}" if 100 <= scaled < 10_000 else f"{scaled:.3g} {name}"

@@ -1,0 +1,55 @@
+"""The entry point: picks the command, and turns errors into one message and exit status 2."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from vegraph import __version__
+from vegraph.base.errors import VegraphError
+from vegraph.base.table import plain
+
+COMMANDS = (
+    "compare",
+    "order",
+    "treewidth",
+    "query",
+    "explain",
+    "verify",
+    "study",
+    "generate",
+    "convert",
+    "calibrate",
+)
+BAD_INPUT = 2
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"vegraph {__version__}")
+        raise typer.Exit
+
+
+def _about(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """See what an elimination ordering costs, find the best one, and prove it."""
+
+
+def build(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    app.callback()(_about)
+    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+        app.command(name)(import_module(f"vegraph.cli.{name}").command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build(arguments)(arguments, prog_name="vegraph")
+    except (VegraphError, OSError) as error:
+        print(f"vegraph: {plain(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Graphs, and what an ordering makes of them."""

@@ -1,0 +1,174 @@
+"""The undirected graph that orderings work on, and how a model becomes one."""
+
+import sys
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vegraph.base.arrays import Ints, ints, offsets, rows
+from vegraph.base.errors import InputError
+from vegraph.base.labels import Labels, as_labels
+from vegraph.base.table import Shown, Table
+from vegraph.graph.adjacency import Adjacency, join_groups
+from vegraph.model.dag import topological_order
+from vegraph.model.network import Network
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Model: TypeAlias = "Network | Graph | nx.Graph"
+DEFAULT_STATES = 2
+
+
+class Graph(Shown):
+    """An undirected graph on vertices numbered from 0, each with a label and a number of states.
+
+    ``arcs`` holds the (parent, child) pairs where this is the moral graph of a DAG, and is None otherwise.
+    """
+
+    def __init__(
+        self,
+        labels: Labels,
+        adjacency: Adjacency,
+        states: ArrayLike | None = None,
+        arcs: Ints | None = None,
+        name: str = "",
+    ) -> None:
+        self.labels, self.adjacency, self.arcs, self.name = labels, adjacency, arcs, name
+        self.states = np.full(len(labels), DEFAULT_STATES if states is None else states, np.int64)
+        if self.states.min(initial=1) < 1:
+            raise InputError("every vertex needs at least one state")
+
+    @classmethod
+    def from_edges(
+        cls, labels: Iterable[Hashable], edges: ArrayLike, states: ArrayLike | None = None
+    ) -> "Graph":
+        """From pairs of vertex numbers. Loops and repeats are dropped."""
+        labels = as_labels(labels, "vertex")
+        ends = _checked(edges, len(labels))
+        return cls(labels, join_groups(len(labels), np.arange(0, len(ends) + 1, 2), ends), states)
+
+    @classmethod
+    def from_cliques(
+        cls, labels: Iterable[Hashable], cliques: Sequence[Sequence[int]], states: ArrayLike | None = None
+    ) -> "Graph":
+        labels = as_labels(labels, "vertex")
+        members = _checked(list(chain.from_iterable(cliques)), len(labels))
+        return cls(labels, join_groups(len(labels), offsets([*map(len, cliques)]), members), states)
+
+    @classmethod
+    def from_arcs(
+        cls, labels: Iterable[Hashable], arcs: ArrayLike, states: ArrayLike | None = None
+    ) -> "Graph":
+        """The moral graph of the DAG with these (parent, child) pairs. A directed cycle is refused."""
+        labels = as_labels(labels, "vertex")
+        pairs = _checked(arcs, len(labels)).reshape(-1, 2)
+        pairs = pairs[np.sort(np.unique(pairs[:, 0] * len(labels) + pairs[:, 1], return_index=True)[1])]
+        parents = _parent_lists(len(labels), pairs)
+        topological_order(parents, labels)
+        graph = cls.from_cliques(labels, [[*others, child] for child, others in enumerate(parents)], states)
+        graph.arcs = pairs
+        return graph
+
+    @property
+    def vertex_count(self) -> int:
+        return len(self.states)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.adjacency.neighbours) // 2
+
+    def neighbours(self, vertex: int) -> Ints:
+        return self.adjacency.neighbours[self.adjacency.start[vertex] : self.adjacency.start[vertex + 1]]
+
+    def edges(self) -> Ints:
+        """Each edge once, as a pair of vertex numbers, the smaller first."""
+        start, heads = self.adjacency
+        tails = np.repeat(np.arange(self.vertex_count), np.diff(start))
+        forward = tails < heads
+        return np.column_stack((tails[forward], heads[forward]))
+
+    def parent_lists(self) -> list[list[int]]:
+        if self.arcs is None:
+            raise InputError("this needs a Bayesian network or a DAG, and the model is undirected")
+        return _parent_lists(self.vertex_count, self.arcs)
+
+    def numbers(self, labels: Iterable[Hashable]) -> Ints:
+        return ints([self.labels.number(label) for label in labels])
+
+    def subgraph(self, vertices: Ints) -> "Graph":
+        """The graph induced on some vertices, numbered as they are listed."""
+        renumbered = np.full(self.vertex_count, -1)
+        renumbered[vertices] = np.arange(len(vertices))
+        edges = renumbered[self.edges()]
+        labels = self.labels.pick(vertices.tolist())
+        return Graph.from_edges(labels, edges[(edges >= 0).all(axis=1)], self.states[vertices])
+
+    def with_states(self, states: ArrayLike) -> "Graph":
+        return Graph(self.labels, self.adjacency, states, self.arcs, self.name)
+
+    def to_networkx(self) -> "nx.Graph":
+        """Each node carries its number of states as the attribute ``states``."""
+        import networkx as nx
+
+        labels, result = list(self.labels), nx.Graph(name=self.name)
+        result.add_nodes_from((v, {"states": k}) for v, k in zip(labels, self.states.tolist(), strict=True))
+        result.add_edges_from((labels[u], labels[v]) for u, v in self.edges().tolist())
+        return result
+
+    def tables(self) -> list[Table]:
+        facts = [["vertices", f"{self.vertex_count:,}"], ["edges", f"{self.edge_count:,}"]]
+        kind = "Undirected graph" if self.arcs is None else "Moral graph of the DAG"
+        return [Table([], facts, f"{kind} {self.name}".strip())]
+
+
+def as_graph(model: Model) -> Graph:
+    """The graph of a model: moral if the model is directed, and a clique for each factor if not."""
+    if isinstance(model, Graph):
+        return model
+    if isinstance(model, Network):
+        states, scope_start, scope, _, _ = model.arrays
+        adjacency = join_groups(len(states), scope_start, scope)
+        return Graph(model.variables, adjacency, states, model.arcs() if model.directed else None, model.name)
+    if "networkx" in sys.modules and isinstance(model, sys.modules["networkx"].Graph):
+        return _from_networkx(model)
+    raise InputError(
+        f"expected a network or a networkx graph, not {type(model).__name__}; vg.load reads files"
+    )
+
+
+def moralize(model: Model) -> "nx.Graph":
+    """Join the parents of each variable and drop the directions.
+
+    Examples
+    --------
+    >>> import vegraph as vg
+    >>> vg.moralize(vg.load("student")).has_edge("D", "I")
+    True
+    """
+    return as_graph(model).to_networkx()
+
+
+def _from_networkx(source: Any) -> Graph:
+    number = {node: i for i, node in enumerate(source)}
+    ends = [number[end] for edge in source.edges() for end in edge]
+    declared = (states for _, states in source.nodes(data="states", default=DEFAULT_STATES))
+    counts = [len(states) if isinstance(states, list | tuple) else states for states in declared]
+    graph = (Graph.from_arcs if source.is_directed() else Graph.from_edges)(number, ends, counts)
+    graph.name = source.name
+    return graph
+
+
+def _checked(vertices: ArrayLike, count: int) -> Ints:
+    flat = ints(vertices).ravel()
+    if flat.size and not 0 <= flat.min() <= flat.max() < count:
+        raise InputError(f"a vertex number is out of the range 0 to {count - 1}")
+    return flat
+
+
+def _parent_lists(vertices: int, arcs: Ints) -> list[list[int]]:
+    by_child = np.argsort(arcs[:, 1], kind="stable")
+    return rows(offsets(np.bincount(arcs[:, 1], minlength=vertices)), arcs[by_child, 0])

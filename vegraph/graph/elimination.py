@@ -1,0 +1,251 @@
+"""An ordering applied to a graph. Width, fill, cliques and sizes are all read from it."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats, Ints, ints, offsets, rows
+from vegraph.base.errors import InputError, listing
+from vegraph.base.table import Shown, Table
+from vegraph.graph import symbolic
+from vegraph.graph.core import Graph, Model, as_graph
+from vegraph.graph.decomposition import TreeDecomposition
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+EXACT_BELOW = 2**63  # larger counts are given by their logarithm alone
+
+
+@dataclass(frozen=True)
+class Step:
+    """One variable's elimination: its neighbours are joined, and it is removed."""
+
+    variable: Any
+    scope: tuple[Any, ...]  # of the product factor ψ: the variable and its neighbours
+    cells: int
+    fill: tuple[tuple[Any, Any], ...]
+
+
+class Elimination(Shown):
+    """What eliminating every vertex of a graph in some order costs.
+
+    Attributes
+    ----------
+    graph : Graph
+    vertices : array of int
+        The order, by vertex number; ``order`` has the labels.
+    seconds : float
+        How long the ordering took to find.
+    optimal : bool
+        Whether a lower bound has shown that no ordering is better for the objective.
+    lower : int or None
+        That lower bound, where one is known.
+    trace : list of (float, float)
+        A search's best cost (the width, or else log2 of the objective) against seconds.
+    """
+
+    def __init__(self, graph: Graph, vertices: Ints) -> None:
+        self.graph, self.vertices = graph, vertices
+        self.method, self.objective = "given", "width"
+        self.seconds, self.optimal = 0.0, False
+        self.lower: int | None = None
+        self.trace: list[tuple[float, float]] = []
+
+    @cached_property
+    def order(self) -> list[Any]:
+        return self.graph.labels.pick(self.vertices.tolist())
+
+    @cached_property
+    def parent(self) -> Ints:
+        """For each step, the step that uses its result, or -1."""
+        return symbolic.elimination_tree(self.graph.adjacency, self.vertices)
+
+    @cached_property
+    def step_sizes(self) -> Ints:
+        """The number of variables in each step's product factor."""
+        return self._census[1].sum(axis=1)
+
+    @cached_property
+    def step_log2_cells(self) -> Floats:
+        state_counts, census = self._census
+        return (census * np.log2(state_counts)).sum(axis=1)
+
+    @cached_property
+    def step_scopes(self) -> tuple[Ints, Ints]:
+        """The filled graph: offsets and vertices of each scope, which starts with the variable that goes."""
+        start = offsets(self.step_sizes)
+        return start, symbolic.step_scopes(self.graph.adjacency, self.vertices, self.parent, start)
+
+    @cached_property
+    def clique_owner(self) -> Ints:
+        """For each step, the step whose scope is a maximal clique that holds its own."""
+        return symbolic.clique_owners(self.parent, self.step_sizes)
+
+    @cached_property
+    def clique_steps(self) -> Ints:
+        """The steps whose scopes are the maximal cliques."""
+        return np.flatnonzero(self.clique_owner == np.arange(len(self.vertices)))
+
+    @property
+    def width(self) -> int:
+        return int(self.step_sizes.max(initial=1)) - 1
+
+    @property
+    def fill_edges(self) -> int:
+        """How many edges the induced graph has that the graph lacks; ``fill`` lists them."""
+        return int(self.step_sizes.sum()) - self.graph.vertex_count - self.graph.edge_count
+
+    @property
+    def cells(self) -> int | None:
+        return self._exact_total(slice(None))
+
+    @property
+    def log2_cells(self) -> float:
+        return _log2_total(self.step_log2_cells)
+
+    @property
+    def table_size(self) -> int | None:
+        return self._exact_total(self.clique_steps)
+
+    @property
+    def log2_table_size(self) -> float:
+        return _log2_total(self.step_log2_cells[self.clique_steps])
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        labels, states = list(self.graph.labels), self.graph.states.tolist()
+        joined = [set(neighbours) for neighbours in rows(*self.graph.adjacency)]
+        steps = []
+        for scope in rows(*self.step_scopes):
+            variable, others = scope[0], set(scope[1:])
+            fill = []
+            for u in sorted(others):
+                fill += [(labels[u], labels[v]) for v in sorted(others - joined[u]) if v > u]
+                joined[u] |= others
+            names = tuple(labels[v] for v in sorted(scope))
+            steps.append(Step(labels[variable], names, math.prod(states[v] for v in scope), tuple(fill)))
+        return steps
+
+    @property
+    def fill(self) -> list[tuple[Any, Any]]:
+        return [edge for step in self.steps for edge in step.fill]
+
+    @property
+    def cliques(self) -> list[frozenset[Any]]:
+        """The maximal cliques of the induced graph, in the order in which they form."""
+        return self.decomposition.bags
+
+    @cached_property
+    def decomposition(self) -> TreeDecomposition:
+        """The clique tree: the maximal cliques, joined into one tree."""
+        bags = len(self.clique_steps)
+        if bags == 0:
+            return TreeDecomposition(self.graph.labels, ints([0]), ints([]), ints([]).reshape(0, 2))
+        start = offsets(self.step_sizes[self.clique_steps])
+        members = symbolic.clique_members(
+            self.graph.adjacency, self.vertices, self.parent, self.clique_owner, self.clique_steps, start
+        )
+        bag = np.searchsorted(self.clique_steps, self.clique_owner)
+        above = bag[self.parent]  # the parent -1 hangs each component on the last step's bag
+        edges = np.sort(np.column_stack((bag, above))[bag != above], axis=1)
+        return TreeDecomposition(self.graph.labels, start, members, edges)
+
+    @property
+    def induced_graph(self) -> "nx.Graph":
+        """The graph with its fill edges, which have the attribute ``fill`` set to True."""
+        induced = self.graph.to_networkx()
+        induced.add_edges_from(self.fill, fill=True)
+        return induced
+
+    def to_dict(self) -> dict[str, Any]:
+        sizes = ("width", "fill_edges", "table_size", "log2_table_size", "cells", "log2_cells")
+        search = ("method", "objective", "optimal", "lower", "trace", "seconds")
+        graph = {"vertices": self.graph.vertex_count, "edges": self.graph.edge_count}
+        return (
+            graph | {"order": [*map(str, self.order)]} | {key: getattr(self, key) for key in sizes + search}
+        )
+
+    def tables(self) -> list[Table]:
+        facts = [
+            ["order", listing(self.order, 40)],
+            ["width", str(self.width)],
+            ["fill edges", units.count(self.fill_edges)],
+            ["table size", units.count(self.table_size, self.log2_table_size)],
+            ["cells", units.count(self.cells, self.log2_cells)],
+        ]
+        if self.optimal:
+            facts.append(["optimal", f"yes, for {self.objective}"])
+        elif self.lower is not None:
+            facts.append(["lower bound", f"{units.count(self.lower)}, for {self.objective}"])
+        if self.seconds:
+            facts.append(["found in", units.seconds(self.seconds)])
+        size = f"{self.graph.vertex_count:,} vertices and {self.graph.edge_count:,} edges"
+        return [Table([], facts, f"Elimination of {size} ({self.method})")]
+
+    @cached_property
+    def _census(self) -> tuple[Ints, Ints]:
+        """The distinct state counts, and how many variables with each lie in each step's scope."""
+        state_counts = np.unique(self.graph.states)
+        kind = np.searchsorted(state_counts, self.graph.states)
+        census = symbolic.scope_counts(
+            self.graph.adjacency, self.vertices, self.parent, kind, len(state_counts)
+        )
+        return state_counts, census
+
+    def _exact_total(self, steps: Ints | slice) -> int | None:
+        if _log2_total(self.step_log2_cells[steps]) > 63.5:
+            return None
+        state_counts, census = self._census
+        total = int((state_counts.astype(np.uint64) ** census[steps].astype(np.uint64)).prod(axis=1).sum())
+        return total if total < EXACT_BELOW else None
+
+
+def _log2_total(log2_terms: Floats) -> float:
+    largest = log2_terms.max(initial=0.0)
+    return float(largest + np.log2(max(np.exp2(log2_terms - largest).sum(), 1.0)))
+
+
+def checked_order(graph: Graph, vertices: Ints) -> Ints:
+    """Refuse vertex numbers that are not each vertex exactly once."""
+    if len(vertices) and not 0 <= vertices.min() <= vertices.max() < graph.vertex_count:
+        raise InputError(f"the ordering has a vertex number out of the range 0 to {graph.vertex_count - 1}")
+    times = np.bincount(vertices, minlength=graph.vertex_count)
+    if (times > 1).any():
+        repeated = graph.labels.pick(np.flatnonzero(times > 1).tolist())
+        raise InputError(f"the ordering lists {listing(repeated)} more than once")
+    if (times == 0).any():
+        missing = graph.labels.pick(np.flatnonzero(times == 0).tolist())
+        raise InputError(f"the ordering is incomplete: it is missing {listing(missing)}")
+    return vertices
+
+
+def eliminate(model: Model, order: Iterable[Hashable], *, last: Iterable[Hashable] = ()) -> Elimination:
+    """Eliminate the variables of a model in a given order.
+
+    Parameters
+    ----------
+    model : Network, Graph or networkx graph
+        A directed model is moralized first.
+    order : iterable
+        Every variable once. Those in ``last`` may be left out.
+    last : iterable, optional
+        Variables held to the end, such as a query's.
+
+    Examples
+    --------
+    >>> import vegraph as vg
+    >>> e = vg.eliminate(vg.load("student"), ["C", "D", "I", "H", "G", "S", "L"], last=["J"])
+    >>> e.width, e.fill
+    (3, [('G', 'S')])
+    """
+    graph = as_graph(model)
+    listed, held = graph.numbers(order), graph.numbers(last)
+    is_held = np.isin(listed, held)
+    vertices = np.concatenate((listed[~is_held], listed[is_held], held[~np.isin(held, listed)]))
+    return Elimination(graph, checked_order(graph, vertices))

@@ -1,0 +1,167 @@
+"""What an ordering does to a graph, found without building the filled graph.
+
+Everything here is indexed by step: step i eliminates ``order[i]``. A step's parent is the first later step
+that eliminates one of its neighbours, or -1.
+"""
+
+import numpy as np
+
+from vegraph.base.arrays import Ints
+from vegraph.base.jit import hot, kernel, subroutine
+from vegraph.graph.adjacency import Adjacency
+
+
+@subroutine
+def inverse(order: Ints) -> Ints:
+    position = np.empty(len(order), np.int64)
+    for step in range(len(order)):
+        position[order[step]] = step
+    return position
+
+
+@kernel
+def elimination_tree(graph: Adjacency, order: Ints) -> Ints:
+    """The parent of each step, by Liu's algorithm."""
+    position = inverse(order)
+    parent = np.empty(len(order), np.int64)
+    shortcut = np.empty(len(order), np.int64)
+    for step in range(len(order)):
+        parent[step] = shortcut[step] = -1
+        for e in range(graph.start[order[step]], graph.start[order[step] + 1]):
+            earlier = position[graph.neighbours[e]]
+            while 0 <= earlier < step:
+                above = shortcut[earlier]
+                shortcut[earlier] = step
+                if above < 0:
+                    parent[earlier] = step
+                earlier = above
+    return parent
+
+
+@kernel
+def postorder(parent: Ints) -> tuple[Ints, Ints]:
+    """The steps with each subtree in one run that ends at its root, and where each step's run starts."""
+    n = len(parent)
+    size = np.zeros(n + 1, np.int64)  # the last place stands for the parent -1 of every root
+    for step in range(n):
+        size[step] += 1
+        size[parent[step]] += size[step]
+    first = np.empty(n, np.int64)
+    visits = np.empty(n, np.int64)
+    free_end = np.empty(n + 1, np.int64)
+    free_end[n] = n
+    for step in range(n - 1, -1, -1):
+        end = free_end[parent[step]]
+        first[step] = free_end[parent[step]] = end - size[step]
+        free_end[step] = end - 1
+        visits[end - 1] = step
+    return visits, first
+
+
+@hot
+def find_root(link: Ints, item: int) -> int:
+    """The representative of an item's set, in a union-find forest whose roots link to themselves."""
+    while link[item] != item:
+        link[item] = link[link[item]]
+        item = link[item]
+    return item
+
+
+@kernel
+def scope_counts(graph: Adjacency, order: Ints, parent: Ints, kind: Ints, kinds: int) -> Ints:
+    """How many vertices of each kind lie in each step's clique, in near-linear time.
+
+    The steps whose clique holds a vertex form a subtree. Following Gilbert, Ng and Peyton, add one at each of
+    its leaves, take one away where two leaves meet and above its root, and sum up the tree.
+    """
+    n = len(order)
+    position = inverse(order)
+    visits, first = postorder(parent)
+    counts = np.zeros((n + 1, kinds), np.int64)
+    link = np.empty(n, np.int64)
+    last_leaf = np.empty(n, np.int64)
+    last_visit = np.empty(n, np.int64)
+    for step in range(n):
+        link[step] = step
+        last_leaf[step] = last_visit[step] = -1
+    for visit in range(n):
+        step = visits[visit]
+        vertex = order[step]
+        if first[step] == visit:
+            counts[step, kind[vertex]] += 1
+        counts[parent[step], kind[vertex]] -= 1
+        for e in range(graph.start[vertex], graph.start[vertex + 1]):
+            other = graph.neighbours[e]
+            if position[other] > step:
+                if last_visit[other] < first[step]:
+                    counts[step, kind[other]] += 1
+                    if last_leaf[other] >= 0:
+                        counts[find_root(link, last_leaf[other]), kind[other]] -= 1
+                    last_leaf[other] = step
+                last_visit[other] = visit
+        if parent[step] >= 0:
+            link[step] = parent[step]
+    for step in range(n):
+        for k in range(kinds):
+            counts[parent[step], k] += counts[step, k]
+    return counts[:n]
+
+
+@kernel
+def step_scopes(graph: Adjacency, order: Ints, parent: Ints, start: Ints) -> Ints:
+    """The vertices of each step's clique in the order of their elimination, at the offsets ``start``."""
+    n = len(order)
+    position = inverse(order)
+    members = np.empty(start[n], np.int64)
+    end = np.empty(n, np.int64)
+    for step in range(n):
+        vertex = order[step]
+        members[start[step]] = vertex
+        end[step] = start[step] + 1
+        for e in range(graph.start[vertex], graph.start[vertex + 1]):
+            earlier = position[graph.neighbours[e]]
+            while earlier < step and members[end[earlier] - 1] != vertex:
+                members[end[earlier]] = vertex
+                end[earlier] += 1
+                earlier = parent[earlier]
+    return members
+
+
+@kernel
+def clique_owners(parent: Ints, sizes: Ints) -> Ints:
+    """For each step, the step whose maximal clique holds its own."""
+    owner = np.empty(len(parent), np.int64)
+    for step in range(len(parent)):
+        owner[step] = step
+    for step in range(len(parent)):
+        if parent[step] >= 0 and sizes[step] == sizes[parent[step]] + 1:
+            owner[parent[step]] = owner[step]
+    return owner
+
+
+@kernel
+def clique_members(
+    graph: Adjacency, order: Ints, parent: Ints, owner: Ints, steps: Ints, start: Ints
+) -> Ints:
+    """The vertices of the maximal cliques that form at ``steps``, at the offsets ``start``."""
+    position = inverse(order)
+    members = np.empty(start[len(steps)], np.int64)
+    end = np.empty(len(order), np.int64)
+    top = np.empty(len(order), np.int64)  # the last step that a clique absorbs
+    holds = np.empty(len(order), np.int64)  # the last vertex put into a clique
+    for i in range(len(steps)):
+        end[steps[i]] = start[i]
+    for step in range(len(order)):
+        top[owner[step]] = step
+    for step in range(len(order)):
+        vertex = order[step]
+        members[end[owner[step]]] = holds[owner[step]] = vertex
+        end[owner[step]] += 1
+        for e in range(graph.start[vertex], graph.start[vertex + 1]):
+            earlier = position[graph.neighbours[e]]
+            while earlier < step and holds[owner[earlier]] != vertex:
+                clique = owner[earlier]
+                members[end[clique]] = holds[clique] = vertex
+                end[clique] += 1
+                earlier = parent[top[clique]]
+    return members

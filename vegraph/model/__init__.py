@@ -1,0 +1,1 @@
+"""Factors, networks, evidence, and the networks that vegraph can build by itself."""

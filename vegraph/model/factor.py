@@ -1,0 +1,105 @@
+"""A table over named variables, with the textbook's operations."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import ImpossibleEvidence, InputError
+from vegraph.base.labels import Labels, as_labels
+from vegraph.base.table import Shown, Table
+
+
+class Factor(Shown):
+    """A non-negative table.
+
+    Parameters
+    ----------
+    states : mapping
+        Each variable of the scope, in order, with the names of its states.
+    values : array_like
+        One entry for each assignment, nested or flat, the last variable changing fastest.
+
+    Examples
+    --------
+    >>> rain = Factor({"rain": ["yes", "no"]}, [0.25, 0.75])
+    >>> wet = Factor({"rain": ["yes", "no"], "wet": ["yes", "no"]}, [[1, 0], [0.5, 0.5]])
+    >>> (rain * wet).sum_out("rain").values.tolist()
+    [0.625, 0.375]
+    """
+
+    def __init__(self, states: Mapping[str, Iterable[str]], values: ArrayLike) -> None:
+        self.states = {variable: as_labels(names, "state") for variable, names in states.items()}
+        self.scope = Labels(self.states)
+        self.shape = tuple(len(names) for names in self.states.values())
+        # Kept flat, because NumPy allows 64 axes and a scope may have more, most with one state.
+        self.flat: Floats = np.asarray(values, dtype=np.float64).ravel()
+        if self.flat.size != prod(self.shape):
+            raise InputError(
+                f"a table over {self.scope} needs {prod(self.shape)} entries, not {self.flat.size}"
+            )
+
+    @property
+    def values(self) -> Floats:
+        """The table, with one axis for each variable."""
+        return self.flat.reshape(self.shape)
+
+    def product(self, other: "Factor") -> "Factor":
+        for variable in self.states.keys() & other.states.keys():
+            if self.states[variable] != other.states[variable]:
+                raise InputError(f"the two factors give {variable!r} different states")
+        states = self.states | other.states
+        return Factor(states, self._spread_over(states) * other._spread_over(states))
+
+    __mul__ = product
+
+    def sum_out(self, *variables: str) -> "Factor":
+        return self._collapse(variables, lambda _, table: table.sum(axis=1))
+
+    def max_out(self, *variables: str) -> "Factor":
+        return self._collapse(variables, lambda _, table: table.max(axis=1))
+
+    def reduce(self, evidence: Mapping[str, str]) -> "Factor":
+        """Keep the entries that agree with the evidence, and drop the observed variables."""
+
+        def observed(variable: str, table: Floats) -> Floats:
+            return table[:, self.states[variable].number(evidence[variable], "state", f"of {variable!r}")]
+
+        return self._collapse([variable for variable in self.scope if variable in evidence], observed)
+
+    def normalize(self) -> "Factor":
+        if not self.flat.any():
+            raise ImpossibleEvidence("a table of zeros cannot be normalised")
+        scaled = self.flat / self.flat.max()
+        return Factor(self.states, scaled / scaled.sum())
+
+    def assignments(self) -> list[tuple[str, ...]]:
+        """The states that each entry of ``flat`` stands for."""
+        return list(itertools.product(*self.states.values()))
+
+    def tables(self) -> list[Table]:
+        rows = [
+            [*states, f"{value:.6g}"] for states, value in zip(self.assignments(), self.flat, strict=True)
+        ]
+        return [Table([*self.scope, "value"], rows)]
+
+    def _collapse(self, variables: Iterable[str], along_middle: Callable[[str, Floats], Any]) -> "Factor":
+        factor = self
+        for variable in variables:
+            axis = factor.scope.number(variable)
+            table = factor.flat.reshape(prod(factor.shape[:axis]), factor.shape[axis], -1)
+            rest = {name: states for name, states in factor.states.items() if name != variable}
+            factor = Factor(rest, along_middle(variable, table))
+        return factor
+
+    def _spread_over(self, states: Mapping[str, Labels]) -> Floats:
+        """The table arranged to broadcast over a larger scope, without the axes that have one state."""
+        axes = [variable for variable in states if len(states[variable]) > 1]
+        own = [variable for variable in self.scope if len(states[variable]) > 1]
+        table = self.flat.reshape([len(states[variable]) for variable in own])
+        table = table.transpose([own.index(variable) for variable in axes if variable in own])
+        return table.reshape([len(states[variable]) if variable in own else 1 for variable in axes])

@@ -1,0 +1,63 @@
+"""The networks that lectures on variable elimination use."""
+
+from collections.abc import Callable
+
+from vegraph.model.network import Network
+
+
+def _binary(*first_state: float) -> list[list[float]]:
+    return [[p, 1 - p] for p in first_state]
+
+
+def chain() -> Network:
+    tables = {
+        "A": ("", _binary(0.6)),
+        "B": ("A", _binary(0.7, 0.2)),
+        "C": ("B", _binary(0.9, 0.4)),
+        "D": ("C", _binary(0.8, 0.3)),
+    }
+    return Network.bayesian(dict.fromkeys(tables, 2), tables, "chain")
+
+
+def six() -> Network:
+    tables = {
+        "A": ("", _binary(0.4)),
+        "B": ("", _binary(0.7)),
+        "C": ("", _binary(0.2)),
+        "D": ("AB", _binary(0.9, 0.6, 0.3, 0.1)),
+        "E": ("BC", _binary(0.8, 0.5, 0.4, 0.2)),
+        "F": ("DE", _binary(0.95, 0.7, 0.35, 0.1)),
+    }
+    return Network.bayesian(dict.fromkeys(tables, 2), tables, "six")
+
+
+def student() -> Network:
+    """The extended student network of Koller and Friedman's chapter on variable elimination."""
+    grades = [[0.3, 0.4, 0.3], [0.9, 0.08, 0.02], [0.05, 0.25, 0.7], [0.5, 0.3, 0.2]]
+    tables = {
+        "C": ("", _binary(0.5)),
+        "D": ("C", _binary(0.4, 0.8)),
+        "I": ("", _binary(0.7)),
+        "G": ("DI", grades),
+        "S": ("I", _binary(0.95, 0.2)),
+        "L": ("G", _binary(0.1, 0.4, 0.99)),
+        "J": ("LS", _binary(0.9, 0.4, 0.3, 0.1)),
+        "H": ("GJ", _binary(0.4, 0.1, 0.6, 0.25, 0.9, 0.5)),
+    }
+    states = {name: [f"{name.lower()}0", f"{name.lower()}1"] for name in tables} | {"G": ["g1", "g2", "g3"]}
+    return Network.bayesian(states, tables, "student")
+
+
+def burglary() -> Network:
+    """Pearl's alarm, with the numbers of Russell and Norvig."""
+    tables = {
+        "B": ("", _binary(0.001)),
+        "E": ("", _binary(0.002)),
+        "A": ("BE", _binary(0.95, 0.94, 0.29, 0.001)),
+        "J": ("A", _binary(0.9, 0.05)),
+        "M": ("A", _binary(0.7, 0.01)),
+    }
+    return Network.bayesian(dict.fromkeys(tables, ("true", "false")), tables, "burglary")
+
+
+TEXTBOOK: dict[str, Callable[[], Network]] = {make.__name__: make for make in (chain, six, student, burglary)}

@@ -1,0 +1,1 @@
+"""Ways to choose an ordering, and bounds on the best one."""

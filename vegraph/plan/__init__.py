@@ -1,0 +1,1 @@
+"""From a question and an ordering to a flat list of contractions."""

@@ -1,0 +1,1 @@
+"""Comparisons of orderings, on one model or many."""
