@@ -1,0 +1,127 @@
+"""The methods that come with vegraph. Each imports its kernels when it is first used."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vegraph.base import clock
+from vegraph.base.arrays import Ints
+from vegraph.model.dag import topological_order
+from vegraph.ordering.registry import Request, ordering_method
+
+if TYPE_CHECKING:
+    from vegraph.graph.core import Graph
+    from vegraph.graph.elimination import Elimination
+
+
+def _greedy(graph: "Graph", request: Request, score: str, direction: int = 1) -> Ints:
+    with clock.paused():
+        from vegraph.ordering.greedy import Score, greedy_order
+
+    tiers = direction * request.tiers(graph.vertex_count)
+    return greedy_order(graph.adjacency, graph.states, tiers, Score[score], request.seed)[::direction].copy()
+
+
+@ordering_method("min-degree")
+def min_degree(graph: "Graph", request: Request) -> Ints:
+    """Take the variable with the fewest neighbours."""
+    return _greedy(graph, request, "DEGREE")
+
+
+@ordering_method("min-fill")
+def min_fill(graph: "Graph", request: Request) -> Ints:
+    """Take the variable that adds the fewest fill edges."""
+    return _greedy(graph, request, "FILL")
+
+
+@ordering_method("min-weight")
+def min_weight(graph: "Graph", request: Request) -> Ints:
+    """Take the variable whose product factor has the fewest cells."""
+    return _greedy(graph, request, "WEIGHT")
+
+
+@ordering_method("weighted-min-fill")
+def weighted_min_fill(graph: "Graph", request: Request) -> Ints:
+    """As min-fill, with each edge counted as the product of its ends' state counts."""
+    return _greedy(graph, request, "WEIGHTED_FILL")
+
+
+@ordering_method("min-width")
+def min_width(graph: "Graph", request: Request) -> Ints:
+    """Take the variable with the fewest neighbours, ignoring fill edges."""
+    return _greedy(graph, request, "WIDTH")
+
+
+@ordering_method("mcs")
+def maximum_cardinality(graph: "Graph", request: Request) -> Ints:
+    """From the end backwards, place the variable with the most neighbours already placed."""
+    return _greedy(graph, request, "CARDINALITY", direction=-1)
+
+
+@ordering_method("topological", needs_dag=True)
+def topological(graph: "Graph", _: Request) -> Ints:
+    """Parents before their children."""
+    return topological_order(graph.parent_lists(), graph.labels)
+
+
+@ordering_method("reverse-topological", needs_dag=True)
+def reverse_topological(graph: "Graph", _: Request) -> Ints:
+    """Children before their parents."""
+    return topological_order(graph.parent_lists(), graph.labels)[::-1].copy()
+
+
+@ordering_method("random")
+def random(graph: "Graph", request: Request) -> Ints:
+    """A uniformly random order."""
+    return np.random.default_rng(request.seed).permutation(graph.vertex_count)
+
+
+@ordering_method("nested-dissection")
+def nested_dissection(graph: "Graph", request: Request) -> Ints:
+    """Put a small separator last, and order the parts in the same way."""
+    with clock.paused():
+        from vegraph.ordering.dissection import dissection_order
+
+    return dissection_order(graph, request)
+
+
+@ordering_method("search")
+def search(graph: "Graph", request: Request) -> "Elimination":
+    """Improve an ordering for the objective until time or effort runs out."""
+    with clock.paused():
+        from vegraph.ordering.search.driver import search_order
+
+    return search_order(graph, request)
+
+
+@ordering_method("exact")
+def exact(graph: "Graph", request: Request) -> "Ints | Elimination":
+    """Find an optimal ordering and prove it, if time allows."""
+    with clock.paused():
+        from vegraph.ordering.exact.api import exact_order
+
+    return exact_order(graph, request)
+
+
+@ordering_method("networkx", peer=True)
+def networkx(graph: "Graph", _: Request) -> Ints:
+    """networkx's treewidth_min_fill_in."""
+    from vegraph.ordering import peers
+
+    return peers.ask_networkx(graph)
+
+
+@ordering_method("pyagrum", peer=True)
+def pyagrum(graph: "Graph", _: Request) -> Ints:
+    """pyAgrum's default triangulation."""
+    from vegraph.ordering import peers
+
+    return peers.ask_pyagrum(graph)
+
+
+@ordering_method("goatd", peer=True)
+def goatd(graph: "Graph", request: Request) -> Ints:
+    """goatd's anytime search for a small width."""
+    from vegraph.ordering import peers
+
+    return peers.ask_goatd(graph, request)
