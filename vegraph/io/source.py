@@ -1,0 +1,121 @@
+"""From a path to bytes, text and numbers, with errors that name the file and the line."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError, LimitExceeded, VegraphError
+from vegraph.io import limits
+
+COMPRESSION: dict[str, Any] = {".gz": gzip, ".xz": lzma, ".bz2": bz2}
+_HELD_UNCHECKED = 2**27  # past this many bytes, a file's size is found before more of it is kept
+_PIECE = re.compile(r".{1,1000000}\S*", re.DOTALL)
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """A file's name without its extensions, and its format's extension in lower case."""
+    plain = Path(path.stem if path.suffix.lower() in COMPRESSION else path.name)
+    return plain.stem, plain.suffix.lower()
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put a place in front of any error's message."""
+    try:
+        yield
+    except VegraphError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """A file's content, decompressed if its name says so."""
+    path = Path(path).expanduser()
+    codec = COMPRESSION.get(path.suffix.lower())
+    try:
+        with (codec.open if codec else open)(path, "rb") as stream:
+            head = stream.read(_HELD_UNCHECKED)
+            if len(head) < _HELD_UNCHECKED:
+                return head
+            stream.seek(limits.FILE_BYTES)
+            if stream.read(1):
+                raise LimitExceeded(
+                    f"the content is larger than the limit of {units.size(limits.FILE_BYTES)}"
+                )
+            stream.seek(len(head))
+            return head + stream.read()
+    except EOFError:
+        raise InputError("the compressed file is truncated") from None
+    except (OSError, ValueError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+def decode(data: bytes) -> str:
+    """UTF-8 text whose lines end in a line feed."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line}: the text is not in the UTF-8 encoding; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def read_text(path: str | Path) -> str:
+    with located(path):
+        return decode(read_bytes(path))
+
+
+def line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def line_of_word(text: str, word: int) -> int:
+    """The line that holds the word with this number, or the last line."""
+    found = next(islice(re.finditer(r"\S+", text), word, None), None)
+    return line_at(text, found.start() if found else len(text.rstrip()))
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def to_floats(words: list[str]) -> Floats:
+    try:
+        return np.fromiter(map(float, words), np.float64, len(words))
+    except ValueError:
+        raise InputError(f"expected a number, not {quoted(words[_first_non_number(words)])}") from None
+
+
+def all_numbers(text: str) -> Floats:
+    """Every word of a text as a number, converted in pieces to bound the memory."""
+    parts = [np.zeros(0)]
+    for piece in _PIECE.finditer(text):
+        words = piece[0].split()
+        try:
+            parts.append(to_floats(words))
+        except InputError as error:
+            word = sum(map(len, parts)) + _first_non_number(words)
+            raise InputError(f"line {line_of_word(text, word)}: {error}") from None
+    return np.concatenate(parts)
+
+
+def is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def _first_non_number(words: list[str]) -> int:
+    return next(i for i, word in enumerate(words) if not is_number(word))
