@@ -12,25 +12,25 @@ from vegraph.base.arrays import Floats
 from vegraph.base.errors import InputError, unknown
 from vegraph.base.labels import Labels
 from vegraph.io.declarations import Declarations, families
-from vegraph.io.scanner import Scanner, quote, unquote
+from vegraph.io.scanner import STRING, Scanner, quote, unquote
 from vegraph.io.source import decode, to_floats
 from vegraph.model.network import Network
 
 if TYPE_CHECKING:
     from vegraph.graph.core import Graph
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_MARKS = '";(){}[]|'
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 _GAP = rf"(?:[\s,]++|{_COMMENT})*+"
 _WORD = r'(?:[^\s,"/|;(){}\[\]]++|/(?![/*]))++'
 
 
 def _text_before(marks: str) -> str:
-    return rf'(?:[^"/{marks}]++|{_STRING}|{_COMMENT}|/)*+'
+    return rf'(?:[^"/{marks}]++|{STRING}|{_COMMENT}|/)*+'
 
 
-_TOKEN = re.compile(rf"{_GAP}({_STRING}|{_WORD}|.|)", re.DOTALL)
-_LIST_ITEM = re.compile(rf'{_COMMENT}|({_STRING}|(?:[^\s,"/]++|/(?![/*]))++)', re.DOTALL)
+_TOKEN = re.compile(rf"{_GAP}({STRING}|{_WORD}|.|)", re.DOTALL)
+_LIST_ITEM = re.compile(rf'{_COMMENT}|({STRING}|(?:[^\s,"/]++|/(?![/*]))++)', re.DOTALL)
 _ROW = re.compile(rf"{_GAP}\(({_text_before('(){};')})\)({_text_before('(){};')});", re.DOTALL)
 _LIST = re.compile(_text_before("(){};"), re.DOTALL)
 _STATES = re.compile(_text_before("{}"), re.DOTALL)
@@ -80,14 +80,8 @@ def _skip_property(scanner: Scanner, wanted: str) -> None:
         raise scanner.unexpected(wanted)
 
 
-def _read_name(scanner: Scanner) -> str:
-    if scanner.token in '";(){}[]|':
-        raise scanner.unexpected("a name")
-    return unquote(scanner.take())
-
-
 def _read_variable(scanner: Scanner, declared: Declarations) -> None:
-    start, name, states = scanner.start, _read_name(scanner), []
+    start, name, states = scanner.start, scanner.name(_MARKS), []
     scanner.expect("{")
     while scanner.token != "}":
         if not scanner.accept("type"):
@@ -111,10 +105,10 @@ def _read_variable(scanner: Scanner, declared: Declarations) -> None:
 
 def _read_block(scanner: Scanner) -> _Block:
     scanner.expect("(")
-    block = _Block(scanner.start, _read_name(scanner), [])
+    block = _Block(scanner.start, scanner.name(_MARKS), [])
     scanner.accept("|")
     while not scanner.accept(")"):
-        block.parents.append(_read_name(scanner))
+        block.parents.append(scanner.name(_MARKS))
     scanner.expect("{")
     while not scanner.accept("}"):
         keyword = scanner.token.lower()

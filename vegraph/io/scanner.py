@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from vegraph.base.errors import InputError, VegraphError
 from vegraph.io.source import line_at, quoted
 
+STRING = r'"(?:[^"\\]++|\\.)*+"'
+
 
 class Scanner:
     """A position in a text, and the token there, which is empty at the end.
@@ -39,6 +41,12 @@ class Scanner:
     def expect(self, word: str) -> None:
         if not self.accept(word):
             raise self.unexpected(repr(word))
+
+    def name(self, marks: str) -> str:
+        """Take a word or a string, which any token but one of the marks is."""
+        if not self.token or (len(self.token) == 1 and self.token in marks):
+            raise self.unexpected("a name")
+        return unquote(self.take())
 
     def span(self, pattern: re.Pattern[str]) -> str:
         """Take all that a pattern matches from here."""

@@ -6,7 +6,7 @@ from math import prod
 from vegraph.base.arrays import Floats
 from vegraph.base.errors import InputError
 from vegraph.base.labels import Numbered
-from vegraph.io import limits
+from vegraph.io import limits, uai_dialects
 from vegraph.io.source import all_numbers, decode, line_of_word, located, quoted
 from vegraph.model.network import Network
 
@@ -71,6 +71,7 @@ def read(data: bytes) -> Network:
     if numbers.left:
         raise numbers.error("expected the end of the file, but more numbers follow the last table", 0)
     directed = kind[1].upper() == "BAYES"
+    scopes, tables = uai_dialects.as_meant(original, directed, states, scopes, tables)
     return Network(Numbered(count), states, scopes, tables, directed=directed, rescale=False)
 
 

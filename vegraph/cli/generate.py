@@ -1,0 +1,21 @@
+"""``vegraph generate``."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from vegraph.cli import convert, options
+
+Spec = Annotated[
+    str,
+    Argument(
+        metavar="SPEC",
+        help="A generator and its parameters, such as random-dag:n=80,parents=3,states=2-4,seed=1; "
+        "sat:FILE.cnf; or a textbook network.",
+    ),
+]
+
+
+def command(spec: Spec, out: convert.Output, as_json: options.Json = False) -> None:
+    """Make a network and write it to a file."""
+    convert.command(spec, out, as_json=as_json)

@@ -1,0 +1,98 @@
+"""Fitting a model to a format: what is written, what is lost, and what cannot be done."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vegraph.base.errors import InputError
+from vegraph.base.labels import Labels, Numbered
+from vegraph.base.table import Shown, Table
+from vegraph.io.formats import Format, Holds, format_of
+from vegraph.io.libraries import from_object
+from vegraph.model.network import Network
+
+_TABLES = "the tables and the names of the states"
+
+
+@dataclass(repr=False)
+class Written(Shown):
+    """A model that was saved, and what its file does not hold."""
+
+    model: Any
+    path: Path
+    lost: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        labels = self.model.variables if isinstance(self.model, Network) else self.model.labels
+        title = format_of(self.path, writing=True).title
+        return {"file": str(self.path), "format": title, "variables": len(labels), "lost": self.lost}
+
+    def tables(self) -> list[Table]:
+        notes = [f"It does not hold {what}." for what in self.lost]
+        return [
+            *self.model.tables(),
+            Table([], [], f"Wrote {self.path} as {self.to_dict()['format']}.", notes),
+        ]
+
+
+def fit(model: Any, target: Format) -> tuple[Any, list[str]]:
+    """What to hand to the format's writer, and what of the model the file will not hold."""
+    if target.holds is Holds.DECOMPOSITION:
+        return _fit_decomposition(model)
+    model = from_object(model)
+    if target.holds in (Holds.NAMED_GRAPH, Holds.NUMBERED_GRAPH):
+        return _fit_graph(model, target)
+    if not isinstance(model, Network):
+        raise InputError(f"{target.title} needs tables, and this is a graph; write .gr, .dot or .graphml")
+    if target.holds is Holds.NUMBERED_NETWORK:
+        lost = _lost_names(model.variables, 0, "variables")
+        if any(states != Numbered(len(states)) for states in model.state_names):
+            lost.append("the names of the states, which are numbered from 0 in order")
+        return model, lost
+    if not model.directed:
+        raise InputError(f"{target.title} cannot hold a Markov network; write .uai")
+    _check_spelling(model.variables)
+    if model.prunable.all():
+        return model, []
+    tables = [model.entries(factor) for factor in range(model.factor_count)]
+    try:
+        rescaled = Network(model.variables, model.state_names, model.scopes, tables, directed=True)
+    except InputError as error:
+        raise InputError(f"{target.title} holds only distributions, but {error}; write .uai") from None
+    rescaled.name = model.name
+    return rescaled, ["the rounding of rows whose sum is near 1, which are rescaled"]
+
+
+def _fit_graph(model: Any, target: Format) -> tuple[Any, list[str]]:
+    from vegraph.graph.core import DEFAULT_STATES, as_graph
+
+    graph, lost = as_graph(model), [_TABLES] if isinstance(model, Network) else []
+    if target.holds is Holds.NAMED_GRAPH:
+        _check_spelling(graph.labels)
+        return graph, lost
+    if graph.arcs is not None:
+        lost.append("the directions of the arcs; it has the moral graph")
+    if (graph.states != DEFAULT_STATES).any():
+        lost.append("the numbers of states")
+    return graph, lost + _lost_names(graph.labels, 1, "vertices")
+
+
+def _fit_decomposition(model: Any) -> tuple[Any, list[str]]:
+    from vegraph.graph.decomposition import TreeDecomposition
+
+    decomposition = getattr(model, "decomposition", model)
+    if not isinstance(decomposition, TreeDecomposition):
+        raise InputError(
+            "a .td file holds a tree decomposition; make one with: vegraph order MODEL --td FILE"
+        )
+    return decomposition, _lost_names(decomposition.labels, 1, "vertices")
+
+
+def _lost_names(labels: Labels, first: int, what: str) -> list[str]:
+    kept = all(str(label) == str(number) for number, label in enumerate(labels, first))
+    return [] if kept else [f"the names of the {what}, which are numbered from {first} in order"]
+
+
+def _check_spelling(labels: Labels) -> None:
+    """Names that differ in Python, such as 1 and "1", must differ as text too."""
+    Labels(map(str, labels), "name")

@@ -1,0 +1,89 @@
+"""Edge lists: two columns of names, perhaps under a header."""
+
+import re
+
+from vegraph.base.errors import InputError
+from vegraph.graph.core import Graph
+from vegraph.io.source import is_number, quoted
+
+_HEADERS = [
+    pair.split("/")
+    for pair in ["parent/child", "source/target", "from/to", "src/dst", "src/dest", "src/tgt", "source/destination", "source/dest", "origin/destination", "start/end", "tail/head", "1/2", "a/b"]
+]
+_FILLER = re.compile(r"node|vertex|variable|name|id|[\W_]")
+_TITLE_ROWS = 10
+
+
+def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph:
+    first, columns, of_parents = _layout(rows)
+    tail, head = columns
+    numbers: dict[str, int] = {}
+    ends = []
+    for row, line in zip(rows[first:], lines[first:], strict=True):
+        if len(row) <= max(columns) or not row[tail] or not row[head]:
+            raise InputError(f"line {line}: expected the two ends of an edge, not {quoted(' '.join(row))}")
+        ends += numbers.setdefault(row[tail], len(numbers)), numbers.setdefault(row[head], len(numbers))
+    return (Graph.from_arcs if directed or of_parents else Graph.from_edges)(numbers, ends)
+
+
+def header_columns(row: list[str]) -> tuple[int, int, bool] | None:
+    """The columns that a row names as the ends of an edge, and whether they are parent and child."""
+    # A bare "a" or "1" is a vertex, and "node a" or "id1" is a heading.
+    names = [_FILLER.sub("", cell.lower()) if _is_wordy(cell) else "" for cell in row]
+    for tail, head in _HEADERS:
+        if tail in names and head in names:
+            return names.index(tail), names.index(head), tail == "parent"
+    return None
+
+
+def _is_wordy(cell: str) -> bool:
+    return sum(map(str.isalpha, cell)) > 1
+
+
+def _layout(rows: list[list[str]]) -> tuple[int, tuple[int, int], bool]:
+    """The first row of edges, the columns of their ends, and whether the header says parent and child."""
+    for i, row in enumerate(rows[:_TITLE_ROWS]):
+        found = header_columns(row)
+        if found and _is_heading(rows, i, found[0], found[1]):
+            shift = _has_row_numbers(row, rows[i + 1 :])
+            return i + 1, (found[0] + shift, found[1] + shift), found[2]
+    if len(rows) > 1 and _is_text_over_numbers(rows):
+        shift = int(not rows[0][0])  # the unnamed index that pandas and R write
+        return 1, (shift, shift + 1), False
+    return 0, (0, 1), False
+
+
+def _is_heading(rows: list[list[str]], index: int, tail: int, head: int) -> bool:
+    """Whether a row's words are not also the names of vertices, and only titles stand above it."""
+    header, body = rows[index], rows[index + 1 :]
+    words = {header[tail], header[head]}
+    if all(map(re.compile(r"\D+[12]").fullmatch, words)):
+        stem = header[tail][:-1]  # node1 and node2 are vertices where there is a node3
+        if any(cell.startswith(stem) and cell[len(stem) :].isdecimal() for row in body for cell in row[:2]):
+            return False
+    if not all(words.isdisjoint(row) or row == header for row in body):
+        return False
+    if any(row == header for row in body):
+        raise InputError(f"the header {quoted(' '.join(header))} appears twice")
+    named = {cell for row in body for cell in row[:2]} if index else set()
+    return not any(len(row) > 1 and row[1] and not named.isdisjoint(row[:2]) for row in rows[:index])
+
+
+def _has_row_numbers(header: list[str], body: list[list[str]]) -> bool:
+    """R's write.table starts each row with its number, and gives that column no heading."""
+    return len(body) > 2 and all(
+        len(row) == len(header) + 1 and row[0] == str(number) for number, row in enumerate(body, 1)
+    )
+
+
+def _is_text_over_numbers(rows: list[list[str]]) -> bool:
+    """Whether the first row holds words over columns of numbers: over both ends, or over a later column."""
+    first, body = rows[0], rows[1:]
+    if len(first) < 2 or any(first[0] in row[:2] or first[1] in row[:2] for row in body):
+        return False
+    headings = [
+        not is_number(cell.replace(",", "."))
+        and all(len(row) > column and is_number(row[column].replace(",", ".")) for row in body)
+        for column, cell in enumerate(first)
+    ]
+    return all(headings[:2]) or any(headings[2:]) or (headings[0] and not first[0] and len(first) > 2)

@@ -1,0 +1,117 @@
+"""Adjacency matrices, with or without names. A non-zero entry joins its row to its column."""
+
+from itertools import chain
+
+import numpy as np
+
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError
+from vegraph.base.labels import Labels, Numbered
+from vegraph.graph.core import Graph
+from vegraph.io.edge_list import header_columns
+from vegraph.io.source import is_number, quoted
+
+_WORDS = {"": "0", "true": "1", "false": "0"}
+_TITLE_ROWS = 10
+_WIDEST_EDGE_LIST = 4  # a square of numbers with more columns is always a matrix
+
+
+def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph | None:
+    """The graph, or None if the rows are not a matrix."""
+    titles = 0
+    while titles < min(_TITLE_ROWS, len(rows) - 2) and _is_title(rows[titles], rows[-1]):
+        titles += 1
+    rows, lines = rows[titles:], lines[titles:]
+    if header_columns(rows[0]) and len(rows[0]) <= _WIDEST_EDGE_LIST:
+        return None
+    found = _with_row_names(rows, lines) or _without_row_names(rows, lines)
+    if found is None:
+        return None
+    labels, entries = found
+    return (Graph.from_arcs if directed else Graph.from_edges)(labels, np.argwhere(entries != 0))
+
+
+def _is_title(row: list[str], last: list[str]) -> bool:
+    return len(last) > 2 and not any(row[1:]) and not is_number(row[0])
+
+
+def _with_row_names(rows: list[list[str]], lines: list[int]) -> tuple[Labels, Floats] | None:
+    header, body = rows[0], rows[1:]
+    if len(body) < 2 or len(body[0]) < 3:
+        return None
+    width = len(body[0]) - 1
+    names, row_names = header[-width:], [row[0] for row in body[: 2 * width]]
+    if len(header) - width not in (0, 1) or len(set(names)) < width or len(set(row_names)) < len(row_names):
+        return None
+    # Weighted edges can look like this by chance, unless the corner is empty or the names are words.
+    corner_is_empty = len(header) == width or not header[0]
+    if not (corner_is_empty or not is_number(names[-1])):
+        return None
+    if set(names) != set(row_names):
+        if width > 2 and row_names[:2] == names[:2]:
+            raise InputError(f"line {lines[0]}: the rows and the columns of the matrix have different names")
+        if not (corner_is_empty and row_names == [*map(str, range(1, width + 1))] and width > 3):
+            return None
+        row_names = names  # R numbers the rows of a matrix that has only column names
+    labels = Labels(names, "vertex")
+    entries = _entries([row[1:] for row in body], lines[1:], width)
+    return labels, entries[np.argsort([labels.number(name) for name in row_names])]
+
+
+def _without_row_names(rows: list[list[str]], lines: list[int]) -> tuple[Labels, Floats] | None:
+    width = len(rows[0])
+    counting = [[*map(str, range(first, first + width))] for first in (0, 1)]
+    named = not all(map(_is_entry, rows[0])) or (width > 2 and len(rows) > width and rows[0] in counting)
+    body, lines = rows[named:], lines[named:]
+    if width < 2 or not body or not all(map(_is_entry, body[0])):
+        return None
+    if len(body) != width:
+        if width > 2 and len(body) > 1 and all(set(row) <= {"0", "1"} for row in body):
+            raise InputError(f"line {lines[0]}: the matrix has {len(body)} rows and {width} columns")
+        return None
+    small = width <= _WIDEST_EDGE_LIST
+    if small and not all(len(row) == width and all(map(_is_entry, row)) for row in body):
+        return None
+    entries = _entries(body, lines, width)
+    if small and not _is_small_matrix(entries, named, lines[0]):
+        return None
+    return Labels(rows[0], "vertex") if named else Numbered(width), entries
+
+
+def _is_small_matrix(entries: Floats, named: bool, line: int) -> bool:
+    """Three edges with weights are a square of numbers too."""
+    if np.isin(entries, (0, 1)).all():
+        return True
+    if len(entries) == 2:
+        return False
+    if (entries == entries.T).all() and not entries.diagonal().any():
+        return True
+    if entries.diagonal().any() and (entries[:, :2] % 1 == 0).all():
+        return False
+    if named or len(entries) > 3 or (entries[:, :2] % 1).any():
+        return True
+    raise InputError(
+        f"line {line}: these numbers could be a matrix or weighted edges; "
+        "add the header source,target,weight for edges, or the names of the columns for a matrix"
+    )
+
+
+def _number(cell: str) -> str:
+    return _WORDS.get(cell.lower(), cell.replace(",", "."))
+
+
+def _is_entry(cell: str) -> bool:
+    return is_number(_number(cell))
+
+
+def _entries(body: list[list[str]], lines: list[int], width: int) -> Floats:
+    value = {cell: float(_number(cell)) for cell in set(chain.from_iterable(body)) if _is_entry(cell)}
+    entries = np.empty((len(body), width))
+    for i, (row, line) in enumerate(zip(body, lines, strict=True)):
+        if len(row) != width:
+            raise InputError(f"line {line}: a row of the matrix has {len(row)} entries; expected {width}")
+        entries[i] = [value.get(cell, np.nan) for cell in row]
+        if np.isnan(entries[i]).any():
+            cell = row[np.isnan(entries[i]).argmax()]
+            raise InputError(f"line {line}: expected a number in the matrix, not {quoted(cell)}")
+    return entries
