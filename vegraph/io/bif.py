@@ -2,9 +2,10 @@
 
 import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,7 @@ _STATES = re.compile(_text_before("{}"), re.DOTALL)
 _FREE_TEXT = re.compile(r'(?:"[^"\n]*+"|"[^"]*+"(?=\s*;)|[^;])*+')
 _TITLE = re.compile(_text_before("{"), re.DOTALL)
 _BARE = re.compile(r"[\w.+<>=-]+(/[\w.+<>=-]+)*")
+_ENTRY_BYTES = 8
 _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "default", "table"}
 
 
@@ -49,6 +51,11 @@ class _Block:
     parents: list[str]
     rows: list[re.Match[str]] = field(default_factory=list)
     lists: dict[str, Floats] = field(default_factory=dict)  # "table" and "default"
+
+
+class _Rows(NamedTuple):
+    names: Callable[[str, int], list[str]]
+    numbers: Callable[[str], bytes]
 
 
 def read(data: bytes) -> "Network | Graph":
@@ -66,9 +73,11 @@ def read(data: bytes) -> "Network | Graph":
                     _skip_property(scanner, "'property' or '}'")
             else:
                 _skip_property(scanner, "'network', 'variable' or 'probability'")
+        # Real networks repeat most of their rows, so each spelling is converted once.
+        rows = _Rows(cache(_names), cache(_numbers))
         for block in blocks:
             scanner.start = block.start
-            declared.add_table(block.child, block.parents, _table(scanner, block, declared))
+            declared.add_table(block.child, block.parents, _table(scanner, block, declared, rows))
     return declared.model()
 
 
@@ -155,7 +164,12 @@ def _names(text: str, count: int) -> list[str]:
     return names
 
 
-def _table(scanner: Scanner, block: _Block, declared: Declarations) -> Floats | None:
+def _numbers(text: str) -> bytes:
+    """Packed, because joining bytes is the quickest way to lay many short rows end to end."""
+    return to_floats(_words(text)).tobytes()
+
+
+def _table(scanner: Scanner, block: _Block, declared: Declarations, parse: _Rows) -> Floats | None:
     if not block.rows and not block.lists:
         return None
     size, width = declared.table_size(block.child, block.parents), len(declared.states[block.child])
@@ -165,34 +179,27 @@ def _table(scanner: Scanner, block: _Block, declared: Declarations) -> Floats | 
         flat = block.lists["table"]
         return flat.reshape(width, -1).T.ravel() if len(flat) == size else flat
     parents = [declared.states[name] for name in block.parents]
-    numbering = [_numbering(tuple(states)) for states in parents]
-    rows: dict[int, list[str]] = {}
+    numbering = [{state: number for number, state in enumerate(states)} for states in parents]
+    rows: dict[int, bytes] = {}
     for row in block.rows:
         scanner.start = row.start(1)
-        key, numbers, place = _names(row[1], len(parents)), _words(row[2]), 0
+        key, numbers, place = parse.names(row[1], len(parents)), parse.numbers(row[2]), 0
         if len(key) != len(parents):
             raise InputError(f"a row of {block.child!r} names {len(key)} states; expected {len(parents)}")
-        for axis, state in enumerate(key):
-            number = numbering[axis]
-            if state not in number:
-                raise unknown("state", state, number, f"of {block.parents[axis]!r}")
-            place = place * len(number) + number[state]
-        if len(numbers) != width:
-            raise InputError(f"a row of {block.child!r} has {len(numbers)} entries; expected {width}")
+        for axis, number in enumerate(numbering):
+            if key[axis] not in number:
+                raise unknown("state", key[axis], number, f"of {block.parents[axis]!r}")
+            place = place * len(number) + number[key[axis]]
+        if len(numbers) != width * _ENTRY_BYTES:
+            found = len(numbers) // _ENTRY_BYTES
+            raise InputError(f"a row of {block.child!r} has {found} entries; expected {width}")
         if rows.setdefault(place, numbers) != numbers:
             raise InputError(f"the row ({', '.join(key)}) of {block.child!r} is given twice")
     scanner.start = block.start
     return _filled(block, parents, rows, size // width, width)
 
 
-@lru_cache(maxsize=1024)
-def _numbering(states: tuple[str, ...]) -> dict[str, int]:
-    return {state: number for number, state in enumerate(states)}
-
-
-def _filled(
-    block: _Block, parents: list[Labels], rows: dict[int, list[str]], height: int, width: int
-) -> Floats:
+def _filled(block: _Block, parents: list[Labels], rows: dict[int, bytes], height: int, width: int) -> Floats:
     default = block.lists.get("default")
     if default is None and len(rows) < height:
         key = next(key for place, key in enumerate(itertools.product(*parents)) if place not in rows)
@@ -200,7 +207,7 @@ def _filled(
     if default is not None and len(default) != width:
         raise InputError(f"the default of {block.child!r} has {len(default)} entries; expected {width}")
     table = np.empty((height, width)) if default is None else np.tile(default, (height, 1))
-    table[list(rows)] = to_floats(list(itertools.chain.from_iterable(rows.values()))).reshape(-1, width)
+    table[list(rows)] = np.frombuffer(b"".join(rows.values())).reshape(-1, width)
     return table.ravel()
 
 

@@ -56,6 +56,7 @@ class Declarations:
         """The network, or its DAG if no table has any numbers."""
         if not self.states:
             raise InputError("the file declares no variables")
+        limits.check_cliques(len(self.states), [len(parents) + 1 for parents, _ in self.tables.values()])
         filled = {
             child: (parents, values) for child, (parents, values) in self.tables.items() if values is not None
         }

@@ -43,7 +43,8 @@ def _separator(text: str) -> str:
         return sum(bool(re.search(pattern, line)) for line in sample)
 
     tabs, spaced = share(r"[^,;\s] *\t\s*[^,;\s]"), share(r"\S\s+\S")
-    counts = {";": share(r";\s*\S"), "\t": tabs if tabs == spaced else 0, ",": share(r",\s*\S")}
+    commas = share(r",\s*\S") - share(r"^[^\s,]+\s+[^\s,]+\s+-?\d+,\d+$")
+    counts = {";": share(r";\s*\S"), "\t": tabs if tabs == spaced else 0, ",": commas}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] and 2 * counts[best] >= len(sample) else " "
 

@@ -51,6 +51,5 @@ def read_formula(data: bytes) -> tuple[int, Ints, Ints]:
 def read_cnf(data: bytes) -> Graph:
     """The primal graph: a clique over the variables of each clause."""
     variables, start, literals = read_formula(data)
-    sizes = np.diff(start)
-    limits.check(int((sizes * (sizes - 1) // 2).sum()), limits.EDGES, "edges within the clauses")
+    limits.check_cliques(variables, np.diff(start))
     return Graph(Numbered(variables, 1), join_groups(variables, start, np.abs(literals) - 1))

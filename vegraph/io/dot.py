@@ -60,8 +60,8 @@ class _Reader:
         if own_states and len(ends) == 1:
             self.graph.states |= dict.fromkeys(ends[0], own_states)
         for tails, heads in itertools.pairwise(ends):
-            limits.check(len(self.graph.links) + len(tails) * len(heads), limits.EDGES, "edges")
-            self.graph.links += itertools.product(tails, heads)
+            limits.check(len(self.graph.links) // 2 + len(tails) * len(heads), limits.EDGES, "edges")
+            self.graph.links.extend(itertools.chain.from_iterable(itertools.product(tails, heads)))
         for end in ends:
             members |= end
 

@@ -4,12 +4,21 @@ import re
 
 from vegraph.base.errors import InputError
 from vegraph.graph.core import Graph
+from vegraph.io.named_graph import link_graph
 from vegraph.io.source import is_number, quoted
 
-_HEADERS = [
-    pair.split("/")
-    for pair in ["parent/child", "source/target", "from/to", "src/dst", "src/dest", "src/tgt", "source/destination", "source/dest", "origin/destination", "start/end", "tail/head", "1/2", "a/b"]
-]
+_HEADERS = {
+    "parent": ("child",),
+    "source": ("target", "destination", "dest", "sink"),
+    "from": ("to",),
+    "src": ("dst", "dest", "tgt", "trg"),
+    "origin": ("destination",),
+    "start": ("end",),
+    "tail": ("head",),
+    "1": ("2",),
+    "a": ("b",),
+    "u": ("v",),
+}
 _FILLER = re.compile(r"node|vertex|variable|name|id|[\W_]")
 _TITLE_ROWS = 10
 
@@ -23,16 +32,17 @@ def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph:
         if len(row) <= max(columns) or not row[tail] or not row[head]:
             raise InputError(f"line {line}: expected the two ends of an edge, not {quoted(' '.join(row))}")
         ends += numbers.setdefault(row[tail], len(numbers)), numbers.setdefault(row[head], len(numbers))
-    return (Graph.from_arcs if directed or of_parents else Graph.from_edges)(numbers, ends)
+    return link_graph(numbers, ends, directed or of_parents)
 
 
 def header_columns(row: list[str]) -> tuple[int, int, bool] | None:
     """The columns that a row names as the ends of an edge, and whether they are parent and child."""
     # A bare "a" or "1" is a vertex, and "node a" or "id1" is a heading.
     names = [_FILLER.sub("", cell.lower()) if _is_wordy(cell) else "" for cell in row]
-    for tail, head in _HEADERS:
-        if tail in names and head in names:
-            return names.index(tail), names.index(head), tail == "parent"
+    for tail, heads in _HEADERS.items():
+        for head in heads:
+            if tail in names and head in names:
+                return names.index(tail), names.index(head), tail == "parent"
     return None
 
 
@@ -47,7 +57,7 @@ def _layout(rows: list[list[str]]) -> tuple[int, tuple[int, int], bool]:
         if found and _is_heading(rows, i, found[0], found[1]):
             shift = _has_row_numbers(row, rows[i + 1 :])
             return i + 1, (found[0] + shift, found[1] + shift), found[2]
-    if len(rows) > 1 and _is_text_over_numbers(rows):
+    if len(rows) > 1 and (_is_text_over_numbers(rows) or _is_short_heading(rows)):
         shift = int(not rows[0][0])  # the unnamed index that pandas and R write
         return 1, (shift, shift + 1), False
     return 0, (0, 1), False
@@ -57,16 +67,30 @@ def _is_heading(rows: list[list[str]], index: int, tail: int, head: int) -> bool
     """Whether a row's words are not also the names of vertices, and only titles stand above it."""
     header, body = rows[index], rows[index + 1 :]
     words = {header[tail], header[head]}
-    if all(map(re.compile(r"\D+[12]").fullmatch, words)):
-        stem = header[tail][:-1]  # node1 and node2 are vertices where there is a node3
-        if any(cell.startswith(stem) and cell[len(stem) :].isdecimal() for row in body for cell in row[:2]):
-            return False
+    if _has_likeness(header[tail], body):
+        return False
     if not all(words.isdisjoint(row) or row == header for row in body):
         return False
     if any(row == header for row in body):
         raise InputError(f"the header {quoted(' '.join(header))} appears twice")
     named = {cell for row in body for cell in row[:2]} if index else set()
     return not any(len(row) > 1 and row[1] and not named.isdisjoint(row[:2]) for row in rows[:index])
+
+
+def _has_likeness(word: str, body: list[list[str]]) -> bool:
+    """Whether vertices have names like this one: ``node3`` beside ``node1``, or ``w`` beside ``u``."""
+    like = re.compile(r"[^\W\d]" if len(word) == 1 else re.escape(word[:-1]) + r"\d+")
+    return (len(word) == 1 or word.endswith("1")) and any(
+        like.fullmatch(cell) for row in body for cell in row[:2]
+    )
+
+
+def _is_short_heading(rows: list[list[str]]) -> bool:
+    """Whether the first row starts with ``u,v`` or with a pair such as ``V1,V2`` that no vertex is like."""
+    first = rows[0][:2]
+    stem = first[0][:-1]
+    is_pair = first == ["u", "v"] or (stem.strip("_. ").isalpha() and first == [stem + "1", stem + "2"])
+    return is_pair and _is_heading(rows, 0, 0, 1)
 
 
 def _has_row_numbers(header: list[str], body: list[list[str]]) -> bool:

@@ -78,8 +78,8 @@ def _numbered_pairs(model: "Network | Graph", variables: Labels, numbers: Number
     count = numbers.integer("the number of observations")
     if numbers.left != 2 * count or (has_sample_count and first != 1):
         raise numbers.error(
-            f"expected one sample: a count, then that many pairs of variable and state; this file has "
-            f"{len(numbers.values)} numbers and starts with {first:g}, so it is cut short or holds several samples"
+            "expected one sample: a count, then that many pairs of variable and state; with "
+            f"{len(numbers.values)} numbers, the first {first:g}, it is cut short or has several samples"
         )
     pairs = []
     for _ in range(count):

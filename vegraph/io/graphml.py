@@ -35,7 +35,7 @@ def read(data: bytes) -> Graph:
                 raise InputError("a hyperedge cannot be read; write its pairs as edges")
             if directed != graph.directed:
                 raise InputError("the graph mixes directed and undirected edges")
-            graph.links.append((_end(graph, edge, "source"), _end(graph, edge, "target")))
+            graph.links.extend((_end(graph, edge, "source"), _end(graph, edge, "target")))
     return graph.finish()
 
 

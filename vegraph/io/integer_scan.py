@@ -37,7 +37,7 @@ def scan(text: NDArray[np.uint8], values: Ints, ends: Ints, tags: NDArray[np.uin
                 return count, i
             values[count], fresh = -value if char == _MINUS else value, False
             count += 1
-        elif char == _HASH or char == _PERCENT or (fresh and char | _LOWER_CASE == _C):
+        elif char in (_HASH, _PERCENT) or (fresh and char | _LOWER_CASE == _C):
             while text[i] != _NEWLINE:
                 i += 1
         elif fresh and _A <= char | _LOWER_CASE <= _Z and text[i + 1] <= _SPACE:

@@ -117,9 +117,9 @@ def to_pgmpy(network: Network) -> Any:
 def from_pyagrum(model: Any) -> Network:
     """Convert a ``BayesNet`` or a ``MarkovRandomField``. Variables are in the order of their node ids."""
     gum = library("pyagrum")
-    if not isinstance(model, gum.IBayesNet | gum.IMarkovRandomField):
+    if not isinstance(model, gum.BayesNet | gum.MarkovRandomField):
         raise InputError(f"expected a BayesNet or a MarkovRandomField, not {type(model).__name__}")
-    nodes, directed = sorted(model.nodes()), isinstance(model, gum.IBayesNet)
+    nodes, directed = sorted(model.nodes()), isinstance(model, gum.BayesNet)
     states = {model.variable(node).name(): list(model.variable(node).labels()) for node in nodes}
     tensors = map(model.cpt, nodes) if directed else map(model.factor, model.factors())
     # The first name of a tensor changes fastest.

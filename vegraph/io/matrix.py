@@ -9,6 +9,7 @@ from vegraph.base.errors import InputError
 from vegraph.base.labels import Labels, Numbered
 from vegraph.graph.core import Graph
 from vegraph.io.edge_list import header_columns
+from vegraph.io.named_graph import link_graph
 from vegraph.io.source import is_number, quoted
 
 _WORDS = {"": "0", "true": "1", "false": "0"}
@@ -28,7 +29,7 @@ def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph | Non
     if found is None:
         return None
     labels, entries = found
-    return (Graph.from_arcs if directed else Graph.from_edges)(labels, np.argwhere(entries != 0))
+    return link_graph(labels, np.argwhere(entries != 0), directed)
 
 
 def _is_title(row: list[str], last: list[str]) -> bool:

@@ -5,6 +5,7 @@ import re
 from vegraph.base.errors import InputError
 from vegraph.base.labels import Labels
 from vegraph.graph.core import Graph
+from vegraph.io.named_graph import link_graph
 from vegraph.io.source import quoted
 
 _FAMILY = re.compile(r"\[([^\[\]|]+)(?:\|([^\[\]|]+))?\]\s*")
@@ -25,4 +26,4 @@ def parse(text: str) -> Graph:
         for number, (child, parents) in enumerate(families)
         for parent in parents
     ]
-    return Graph.from_arcs(labels, arcs)
+    return link_graph(labels, arcs, directed=True)

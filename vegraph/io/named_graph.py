@@ -1,8 +1,13 @@
 """A graph with named vertices, directed or not, as DOT, GraphML and edge lists give it."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vegraph.base.arrays import ints
 from vegraph.graph.core import DEFAULT_STATES, Graph
 from vegraph.io import limits
 
@@ -14,7 +19,7 @@ class NamedGraph:
         self.directed = directed
         self.numbers: dict[str, int] = {}
         self.states: dict[int, int] = {}
-        self.links: list[tuple[int, int]] = []
+        self.links = array("q")  # tail, head, tail, head, ...
 
     def vertex(self, name: str, states: int = DEFAULT_STATES) -> int:
         number = self.numbers.setdefault(name, len(self.numbers))
@@ -22,8 +27,18 @@ class NamedGraph:
         return number
 
     def finish(self) -> Graph:
-        build = Graph.from_arcs if self.directed else Graph.from_edges
-        return build(self.numbers, self.links, list(self.states.values()))
+        return link_graph(self.numbers, self.links, self.directed, list(self.states.values()))
+
+
+def link_graph(
+    labels: Collection[Hashable], links: ArrayLike, directed: bool, states: ArrayLike | None = None
+) -> Graph:
+    """The graph of some edges, or the moral graph of some arcs, given as pairs of vertex numbers."""
+    if not directed:
+        return Graph.from_edges(labels, links, states)
+    arcs = ints(links).reshape(-1, 2)
+    limits.check_cliques(len(labels), np.bincount(arcs[:, 1]) + 1)
+    return Graph.from_arcs(labels, arcs, states)
 
 
 def state_count(text: str) -> int | None:

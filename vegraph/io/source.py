@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from vegraph.io import limits
 
 COMPRESSION: dict[str, Any] = {".gz": gzip, ".xz": lzma, ".bz2": bz2}
 _HELD_UNCHECKED = 2**27  # past this many bytes, a file's size is found before more of it is kept
+_CHUNK = 2**20
 _PIECE = re.compile(r".{1,1000000}\S*", re.DOTALL)
 
 
@@ -44,20 +45,25 @@ def read_bytes(path: str | Path) -> bytes:
     codec = COMPRESSION.get(path.suffix.lower())
     try:
         with (codec.open if codec else open)(path, "rb") as stream:
-            head = stream.read(_HELD_UNCHECKED)
-            if len(head) < _HELD_UNCHECKED:
-                return head
+            return b"".join(_chunks(stream))
+    except EOFError:
+        raise InputError("the compressed file is truncated") from None
+    except (OSError, ValueError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    held = 0
+    while chunk := stream.read(_CHUNK):
+        if held <= _HELD_UNCHECKED < held + len(chunk) and stream.seekable():
             stream.seek(limits.FILE_BYTES)
             if stream.read(1):
                 raise LimitExceeded(
                     f"the content is larger than the limit of {units.size(limits.FILE_BYTES)}"
                 )
-            stream.seek(len(head))
-            return head + stream.read()
-    except EOFError:
-        raise InputError("the compressed file is truncated") from None
-    except (OSError, ValueError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+            stream.seek(held + len(chunk))
+        held += len(chunk)
+        yield chunk
 
 
 def decode(data: bytes) -> str:

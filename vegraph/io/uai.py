@@ -7,7 +7,7 @@ from vegraph.base.arrays import Floats
 from vegraph.base.errors import InputError
 from vegraph.base.labels import Numbered
 from vegraph.io import limits, uai_dialects
-from vegraph.io.source import all_numbers, decode, line_of_word, located, quoted
+from vegraph.io.source import all_numbers, decode, line_of_word, quoted
 from vegraph.model.network import Network
 
 _COMMENT = re.compile(r"#.*|^[ \t]*[cC](?:[ \t].*)?$", re.MULTILINE)
@@ -64,10 +64,10 @@ def read(data: bytes) -> Network:
         numbers.integers(numbers.integer(f"scope {i}"), f"scope {i}", count)
         for i in range(numbers.integer("the number of tables"))
     ]
-    shapes = [[states[v] for v in scope] for scope in scopes]
-    with located("the scopes"):
-        limits.check(sum(map(prod, shapes)), limits.ENTRIES, "table entries")
-    tables = [_read_table(numbers, i, prod(shape)) for i, shape in enumerate(shapes)]
+    limits.check_cliques(count, [*map(len, scopes)])
+    sizes = [prod([states[v] for v in scope]) for scope in scopes]
+    limits.check(sum(sizes), limits.ENTRIES, "table entries in the scopes")
+    tables = [_read_table(numbers, i, size) for i, size in enumerate(sizes)]
     if numbers.left:
         raise numbers.error("expected the end of the file, but more numbers follow the last table", 0)
     directed = kind[1].upper() == "BAYES"

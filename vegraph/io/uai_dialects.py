@@ -31,7 +31,7 @@ def as_meant(
         if len(_PYAGRUM_TABLE.findall(text)) != len(scopes) and max(map(len, scopes)) > 2:
             raise InputError(
                 "the comments on the scopes are pyAgrum's, which writes tables with the parents in reverse "
-                "order, but the layout is not; save it as BIF, or remove the comments if the order is standard"
+                "order, but the layout is not; save it as BIF, or drop the comments if the order is standard"
             )
         return [[*reversed(scope[:-1]), scope[-1]] for scope in scopes], tables
     if _has_child_slowest([states[scope[-1]] for scope in scopes], tables):
