@@ -63,7 +63,7 @@ def chain(n: int = 10, states: States = 2, seed: int = 0) -> Network:
 
 
 def hmm(n: int = 10, states: States = 2, symbols: States | None = None, seed: int = 0) -> Network:
-    """A hidden Markov model of ``n`` steps: hidden H0, H1, … emit O0, O1, …, which have ``symbols`` states."""
+    """A hidden Markov model of ``n`` steps: H0, H1, … emit O0, O1, …, which have ``symbols`` states."""
     _check_size(2 * n)
     families = [family for t in range(n) for family in ([2 * t - 2] if t else [], [2 * t])]
     counts = _state_counts(states, 1, seed) + _state_counts(symbols or states, 1, seed + 1)
@@ -107,7 +107,7 @@ def polytree(n: int = 30, parents: int = 3, states: States = 2, seed: int = 0) -
 def grid(
     rows: int = 5, cols: int | None = None, directed: bool = False, states: States = 2, seed: int = 0
 ) -> Network:
-    """A Markov network on a grid, square unless ``cols`` is given; ``directed`` points arcs right and down."""
+    """A Markov grid, square unless ``cols`` is given; ``directed`` points arcs right and down."""
     cols = cols or rows
     _check_size(rows * cols)
     earlier = [[v - cols] * (v >= cols) + [v - 1] * (v % cols > 0) for v in range(rows * cols)]
@@ -230,7 +230,7 @@ def _check_size(variables: int, links: int = 0) -> None:
 
 
 def _draw_parents(rng: np.random.Generator, first: Any, choices: Any, degrees: Any) -> list[list[int]]:
-    """For each variable, some distinct numbers among ``choices`` in a row from ``first`` (Floyd's sampling)."""
+    """For each variable, distinct numbers among the ``choices`` from ``first`` on (Floyd's sampling)."""
     degrees = np.minimum(degrees, choices)
     _check_size(len(degrees), int(degrees.sum()))
     uniform = iter(rng.random(degrees.sum()).tolist())

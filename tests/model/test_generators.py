@@ -1,0 +1,101 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+import vegraph as vg
+from vegraph.model.generators import GENERATORS, generate
+
+
+def skeleton(network):
+    graph = nx.empty_graph(len(network.variables))
+    graph.add_edges_from(network.arcs().tolist())
+    return graph
+
+
+@pytest.mark.parametrize("family", GENERATORS)
+def test_the_seed_alone_decides_the_network(family):
+    first, again, other = (generate(f"{family}:seed={seed}") for seed in (1, 1, 2))
+    assert first.scopes == again.scopes
+    assert np.array_equal(first.arrays.values, again.arrays.values)
+    assert first.scopes != other.scopes or not np.array_equal(first.arrays.values, other.arrays.values)
+
+
+@pytest.mark.parametrize("family", sorted(set(GENERATORS) - {"random-3sat"}))
+def test_states_do_not_change_the_structure(family):
+    binary, mixed = generate(f"{family}:states=2"), generate(f"{family}:states=3-5")
+    assert binary.scopes == mixed.scopes
+    assert set(mixed.arrays.states) <= {3, 4, 5}
+
+
+def test_in_degree_is_bounded():
+    network = generate("random-dag:n=300,parents=3,states=2-4")
+    assert {len(scope) - 1 for scope in network.scopes[1:]} == {1, 2, 3}
+    assert set(network.arrays.states) == {2, 3, 4}
+
+
+def test_edge_probability():
+    assert len(generate("random-dag:n=400,p=0.01").arcs()) == pytest.approx(798, abs=100)
+    assert len(generate("random-dag:n=9,p=1").arcs()) == 36
+    assert len(generate("random-dag:n=9,p=0").arcs()) == 0
+
+
+def test_a_window_keeps_parents_near():
+    parent, child = generate("random-dag:n=200,window=5").arcs().T
+    assert set(child - parent) == {1, 2, 3, 4, 5}
+
+
+def test_layers_draw_on_the_layer_above():
+    parent, child = generate("layered:layers=4,size=5,parents=2").arcs().T
+    assert len(child) == 30
+    assert set(child // 5 - parent // 5) == {1}
+
+
+@pytest.mark.parametrize("spec", ["chain:n=40", "hmm:n=20", "polytree:n=60", "polytree:n=60,parents=1"])
+def test_trees(spec):
+    assert nx.is_tree(skeleton(generate(spec)))
+
+
+def test_a_dynamic_network_repeats_its_slice():
+    network = generate("dbn:slices=4,size=5,parents=3")
+    assert [[v + 5 for v in scope] for scope in network.scopes[5:15]] == network.scopes[10:]
+    assert all(len(scope) == 4 and scope[-1] - 5 in scope for scope in network.scopes[5:])
+
+
+def test_a_grid_is_a_grid():
+    assert nx.is_isomorphic(vg.moralize(generate("grid:rows=3,cols=5")), nx.grid_2d_graph(3, 5))
+
+
+@pytest.mark.parametrize("directed", ["true", "false"])
+def test_k_trees(directed):
+    full = vg.moralize(generate(f"k-tree:n=25,k=4,directed={directed}"))
+    partial = vg.moralize(generate(f"partial-k-tree:n=25,k=4,keep=0.5,directed={directed}"))
+    assert nx.chordal_graph_treewidth(full) == 4
+    assert full.number_of_edges() == 4 * 25 - 10 > partial.number_of_edges()
+    assert all(full.has_edge(*edge) for edge in partial.edges)
+
+
+def test_findings_hang_from_diseases():
+    network = generate("diagnostic:diseases=6,findings=9,parents=2")
+    assert [[name[0] for name in network.parents(v)] for v in network.variables] == [[]] * 6 + [
+        ["D", "D"]
+    ] * 9
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("random-dag:parent=3", "did you mean 'parents'"),
+        ("random-dag:n=0", "n must be"),
+        ("random-dag:n=3,n=4", "twice"),
+        ("random-dag:p=1.5", "probability"),
+        ("random-dag:states=4-2", "range"),
+        ("random-dag:80", "KEY=VALUE"),
+        ("grid:rows=1000000", "limit"),
+        ("random-dag:n=100000,p=0.5", "limit"),
+        ("random-dag:n=100,parents=60", "limit"),
+        ("chain:states=999999999999", "limit"),
+    ],
+)
+def test_bad_specs_name_their_cause(spec, words):
+    with pytest.raises(vg.VegraphError, match=words):
+        generate(spec)

@@ -1,0 +1,78 @@
+import pytest
+
+import vegraph as vg
+from vegraph.study.spec import read_spec
+
+GOOD = {"models": '["student"]', "orderings": '["min-fill"]'}
+
+
+def write(folder, **keys):
+    path = folder / "spec.toml"
+    path.write_text("".join(f"{key} = {value}\n" for key, value in (GOOD | keys).items() if value))
+    return path
+
+
+def tasks(path):
+    return read_spec(path, {}).tasks
+
+
+def test_globs_and_grids_expand_from_the_folder_of_the_spec(tmp_path):
+    folder = tmp_path / "odd [name]"
+    (folder / "nets").mkdir(parents=True)
+    for name in ("b.gr", "a.gr", "c.txt"):
+        (folder / "nets" / name).write_text("p tw 1 0\n")
+    models = '["nets/*.gr", "nets/a.gr", {generator = "chain", n = [3, 4], states = "2-3"}]'
+    found = tasks(write(folder, models=models, seeds="[1, 2]"))
+    labels = ["nets/a.gr", "nets/b.gr", "chain:n=3,states=2-3", "chain:n=4,states=2-3"]
+    assert [(task.model.label, task.seed) for task in found] == [(m, seed) for m in labels for seed in (1, 2)]
+
+
+def test_an_entry_overrides_the_spec(tmp_path):
+    orderings = '["search", {name = "longer", method = "search", time = 9}]'
+    found = tasks(write(tmp_path, orderings=orderings, time=1, memory='"1KiB"'))
+    assert [(task.settings.time, task.settings.memory) for task in found] == [(1, 1024), (9, 1024)]
+
+
+def test_a_spec_saved_on_windows(tmp_path):
+    path = write(tmp_path)
+    clean = tasks(path)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert tasks(path) == clean
+
+
+def test_a_module_that_a_heuristic_imports_is_part_of_its_key(tmp_path):
+    (tmp_path / "mine.py").write_text("from helper import best\n")
+    path, keys = write(tmp_path, orderings='["mine.py:best"]'), []
+    for body in ("sorted", "list", "sorted"):
+        (tmp_path / "helper.py").write_text(f"best = {body}\n")
+        keys.append(tasks(path)[0].key)
+    assert keys[0] == keys[2] != keys[1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"seed": "[1]"}, "unknown key 'seed'; did you mean 'seeds'"),
+        ({"models": None}, "'models' is missing"),
+        ({"models": "[]"}, "models: the list is empty"),
+        ({"models": '["nets/*.bif"]'}, "models: no file matches"),
+        ({"models": '["studnet"]'}, "did you mean 'student'"),
+        ({"models": "[3]"}, "models: a model is a string"),
+        ({"models": '[{generator = "grid", row = [2]}]'}, "did you mean 'rows'"),
+        ({"orderings": '["min-fil"]'}, "orderings: unknown ordering method 'min-fil'"),
+        ({"orderings": '["gone.py:f"]'}, "gone.py"),
+        ({"orderings": '["mine.py:other"]'}, "defines no function 'other'"),
+        ({"orderings": '["search", {method = "search", time = 1}]'}, "give each its own name"),
+        ({"orderings": '["pace:./absent"]'}, "no program"),
+        ({"seeds": '["one"]'}, "seeds: must be a valid integer"),
+        ({"time": "nan"}, "time: must be"),
+        ({"memory": '"lots"'}, "memory"),
+        ({"algorithms": '["magic"]'}, "algorithms: unknown"),
+        ({"title": "no quotes"}, "not valid TOML.*line 3"),
+    ],
+)
+def test_a_bad_spec_is_refused_before_anything_runs(tmp_path, keys, words):
+    (tmp_path / "mine.py").write_text("def best(graph): ...\n")
+    with pytest.raises(vg.InputError, match=f"spec.toml: .*{words}"):
+        vg.run_study(write(tmp_path, **keys), tmp_path / "out")
+    assert not (tmp_path / "out").exists()

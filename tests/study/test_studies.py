@@ -1,0 +1,167 @@
+import csv
+import os
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+
+import vegraph as vg
+from vegraph.study.turns import Turns, lock_path
+
+HEURISTICS = """
+import os, pathlib, time
+
+def alphabetical(graph):
+    print("chatter")
+    return sorted(graph)
+
+def nonsense(graph):
+    return ["no such variable"]
+
+def raises(graph):
+    raise ValueError("<b>oops</b>")
+
+def dies(graph):
+    os._exit(7)
+
+def hangs(graph):
+    time.sleep(600)
+
+def gated(graph):
+    '''Logs each call, and waits at the third until the gate opens.'''
+    here = pathlib.Path(__file__).parent
+    with open(here / "calls", "a") as calls:
+        print(os.getpid(), os.getppid(), file=calls)
+    while len((here / "calls").read_text().splitlines()) == 3 and not (here / "gate").exists():
+        time.sleep(0.01)
+    return sorted(graph)
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "mine.py").write_text(HEURISTICS)
+    (tmp_path / "gated.toml").write_text(
+        'models = ["six"]\norderings = ["mine.py:gated"]\nseeds = [1, 2, 3, 4]'
+    )
+    return tmp_path
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 240
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def calls(folder):
+    lines = (folder / "calls").read_text().splitlines() if (folder / "calls").exists() else []
+    return [[int(pid) for pid in line.split()] for line in lines]
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_every_kind_of_failure_becomes_a_row(cli, folder):
+    names = ["hangs", "nonsense", "raises", "dies", "alphabetical"]
+    orderings = [f"mine.py:{name}" for name in names] + ["min-fill"]
+    (folder / "spec.toml").write_text(f'models = ["student"]\norderings = {orderings}\ntimeout = 1.5')
+    rows = cli("study", folder / "spec.toml", "--out", folder / "out", "--jobs", 2, "--json").json["rows"]
+    assert [row["status"] for row in rows] == ["timeout", "bad ordering", "error", "crash", "ok", "ok"]
+    assert rows[4]["order"] == list("CDGHIJLS")
+    assert vg.__version__ in rows[4]["versions"] and rows[4]["machine"]
+    saved = list(csv.DictReader((folder / "out" / "runs.csv").read_text().splitlines()))
+    assert [(row["model"], row["seed"], row["ordering"]) for row in saved] == [
+        ("student", "0", o) for o in orderings
+    ]
+    page = (folder / "out" / "report.html").read_text()
+    assert "&lt;b&gt;oops" in page and "<b>oops" not in page
+    assert vg.open_study(folder / "out").rows == rows
+
+
+def test_a_killed_study_resumes_with_no_row_lost_or_doubled(folder):
+    command = [sys.executable, "-m", "vegraph", "study", folder / "gated.toml", "--out", folder / "out"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(folder)}) as study:
+        try:
+            wait_for(lambda: len(calls(folder)) == 3 and len(vg.open_study(folder / "out").rows) == 2)
+        finally:
+            study.kill()
+    wait_for(lambda: has_ended(calls(folder)[0][0]))
+    resumed = vg.run_study(folder / "gated.toml", folder / "out", report=False)
+    assert [(row["seed"], row["status"]) for row in resumed.rows] == [(seed, "ok") for seed in (1, 2, 3, 4)]
+    assert len(calls(folder)) == 5
+
+
+def test_only_what_changed_runs_again(tmp_path):
+    path, triangle = "p tw 3 2\n1 2\n2 3\n", "p tw 3 3\n1 2\n2 3\n1 3\n"
+    (tmp_path / "broken.gr").write_text("not a graph")
+    models = [tmp_path / "g.gr", "chain", tmp_path / "broken.gr"]
+    spec = {"models": models, "orderings": [{"name": "mine", "method": lambda graph: sorted(graph)}]}
+    studies = []
+    for text in (path, triangle, path):
+        (tmp_path / "g.gr").write_text(text)
+        studies.append(vg.run_study(spec, tmp_path / "out", report=False).rows)
+    first, second, third = studies
+    assert [row["width"] for row in first + second] == [1, 1, None, 2, 1, None]
+    assert first[2]["status"] == "bad model"
+    assert first[1:] == second[1:] and first == third
+
+
+def test_a_cluster_survives_the_loss_of_a_worker(folder):
+    distributed = pytest.importorskip("distributed")
+
+    def lose_a_worker():
+        wait_for(lambda: len(calls(folder)) >= 3)
+        psutil.Process(calls(folder)[2][1]).kill()
+        (folder / "gate").touch()
+
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **settings) as cluster:
+        threading.Thread(target=lose_a_worker, daemon=True).start()
+        address = cluster.scheduler_address
+        study = vg.run_study(folder / "gated.toml", folder / "out", scheduler=address, report=False)
+    assert [(row["seed"], row["status"]) for row in study.rows] == [(seed, "ok") for seed in (1, 2, 3, 4)]
+    assert len({dask_worker for _, dask_worker in calls(folder)}) == 2
+
+
+def test_timed_runs_take_turns(tmp_path):
+    token, inside, seen = f"test-{os.getpid()}", [], []
+
+    def work():
+        turns = Turns(token, crowded=True)
+        for kind in ("alone", "alongside") * 5:
+            with getattr(turns, kind)():
+                inside.append(kind)
+                time.sleep(0.002)
+                seen.append(list(inside))
+                inside.remove(kind)
+
+    threads = [threading.Thread(target=work) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    lock_path(token).unlink()
+    assert [kinds for kinds in seen if "alone" in kinds] == [["alone"]] * 15
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [("PRAGMA user_version = 99", "newer"), ("CREATE TABLE runs (x)", "not a vegraph study")],
+)
+def test_a_foreign_or_newer_store_is_left_untouched(tmp_path, script, words):
+    with closing(sqlite3.connect(tmp_path / "study.sqlite")) as database:
+        database.execute(script)
+    before = (tmp_path / "study.sqlite").read_bytes()
+    with pytest.raises(vg.InputError, match=words):
+        vg.run_study({"models": ["six"], "orderings": ["mcs"]}, tmp_path)
+    assert (tmp_path / "study.sqlite").read_bytes() == before

@@ -1,0 +1,81 @@
+"""``vegraph compare``"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from vegraph.base.table import plain
+from vegraph.cli import options
+from vegraph.study.settings import MAX_RUN_SECONDS
+
+
+def command(
+    model: options.Model,
+    orderings: Annotated[
+        str | None,
+        Option(metavar="A,B,...", help="Methods, or FILE.py:FUNCTION.  [default: those that suit the model]"),
+    ] = None,
+    order: Annotated[
+        list[str] | None, Option(metavar="VAR,VAR,...", help="An ordering of your own, to add; repeats.")
+    ] = None,
+    query: options.Query = None,
+    evidence: options.Evidence = None,
+    evidence_file: options.EvidenceFile = None,
+    no_prune: options.NoPrune = False,
+    evidence_last: options.EvidenceLast = False,
+    algorithms: Annotated[
+        str | None,
+        Option(metavar="A,B,...", help="Also run these algorithms on the best ordering, or 'all'."),
+    ] = None,
+    objective: Annotated[
+        str, Option(help="What a search minimises: width, table-size or time.")
+    ] = "table-size",
+    time: options.Time = None,
+    effort: options.Effort = None,
+    prove: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="Spend up to this long on proving the treewidth.")
+    ] = 0,
+    memory: options.Memory = None,
+    max_run: options.MaxRun = MAX_RUN_SECONDS,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write compare.csv and cost.png here.")] = None,
+    states: options.States = None,
+    directed: options.Directed = False,
+    seed: options.Seed = 0,
+    threads: Annotated[
+        int | None, Option(min=1, help="Threads to use.  [default: all cores to search, 1 for timed runs]")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Order a model in several ways, predict what each costs, and measure it."""
+    from vegraph.io.files import direction_note
+    from vegraph.study.compare import compare, default_orderings
+
+    loaded = options.read_model(model, states, directed)
+    methods: list[Any] = default_orderings(loaded) if orderings is None else [*options.split_names(orderings)]
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    comparison = compare(
+        loaded,
+        methods + [options.split_names(listed) for listed in order or ()],
+        query=query or (),
+        evidence=options.read_evidence(loaded, evidence, evidence_file),
+        prune=not no_prune,
+        evidence_last=evidence_last,
+        algorithms=options.split_names(algorithms or ""),
+        objective=objective,
+        time=time,
+        effort=effort,
+        prove=prove,
+        memory=memory,
+        max_run=max_run,
+        seed=seed,
+        threads=threads,
+    )
+    if note := direction_note(model, loaded):
+        comparison.notes.append(note)
+    options.show(comparison, as_json)
+    if out:
+        comparison.save(out)
+        if not as_json:
+            print(plain(f"Wrote {out / 'compare.csv'} and {out / 'cost.png'}"))

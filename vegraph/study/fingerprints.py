@@ -1,0 +1,71 @@
+"""Digests of what a run depends on, so that a changed file or function is run again."""
+
+import ast
+import hashlib
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from vegraph.base.errors import InputError
+from vegraph.io.source import read_bytes
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def of_file(path: str | Path) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def of_script(path: Path) -> str:
+    """A Python file, with the modules beside it that it imports, and theirs."""
+    reached, waiting = {path}, [path]
+    while waiting:
+        new = set(_imported_files(waiting.pop(), path.parent)) - reached
+        reached |= new
+        waiting.extend(new)
+    return digest(*map(of_file, sorted(reached)))
+
+
+def of_function(function: Any, pickled: bytes) -> str:
+    """A function from an importable module is pickled by its name alone, so its file counts too."""
+    module = inspect.getmodule(getattr(function, "func", function))
+    file = getattr(module, "__file__", None) or ""
+    importable = file.endswith(".py") and module is not None and module.__name__ != "__main__"
+    return digest(pickled, of_script(Path(file)) if importable else None)
+
+
+def defines(path: Path, name: str) -> bool:
+    """Whether a file may define a name, found without running it."""
+    for node in ast.walk(_syntax(path)):
+        bound = [getattr(node, field, None) for field in ("name", "asname", "id")]
+        if name in bound or "*" in bound:
+            return True
+    return False
+
+
+def _syntax(path: Path) -> ast.Module:
+    try:
+        return ast.parse(read_bytes(path))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{path} is not valid Python: {error}") from None
+
+
+def _imported_files(path: Path, root: Path) -> Iterator[Path]:
+    for node in ast.walk(_syntax(path)):
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        level = getattr(node, "level", 0)
+        for alias in node.names:
+            place = path.parents[min(level, len(path.parents)) - 1] if level else root
+            for part in f"{getattr(node, 'module', None) or ''} {alias.name}".replace(".", " ").split():
+                place = place / part
+                yield from filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py"))

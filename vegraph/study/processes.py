@@ -1,0 +1,177 @@
+"""A worker process as its parent sees it: whatever a run does, the parent gets a row."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+import psutil
+
+from vegraph.base import machine, units
+from vegraph.base.errors import VegraphError
+from vegraph.study.rows import CRASH, OVER_MEMORY, TIMEOUT, Row, new_row
+from vegraph.study.tasks import Task
+from vegraph.study.turns import lock_path
+
+HEARTBEAT_SECONDS = 0.05
+_GRACE_SECONDS = 0.3
+_MEMORY_MARGIN = 2**29  # for the compiler and the libraries that a run may load
+
+
+class Worker:
+    """Runs tasks one at a time, and starts a new process after one has died or been stopped."""
+
+    def __init__(self, token: str, crowded: bool) -> None:
+        self._greeting = (token, crowded)
+        self._process: Any = None
+        self._closed, self._lock = False, threading.Lock()
+
+    def run(self, task: Task) -> Row:
+        row = new_row(task.label, task.algorithm)
+        try:
+            if self._process is None or self._process.poll() is not None:
+                self._start()
+            self._send(task)
+            for scored in self._progress_of(task):
+                row = scored
+        except _Stopped as stop:
+            self._end()
+            row |= {"status": stop.args[0], "detail": stop.args[1]}
+        return row | {"model": task.model.label, "seed": task.seed} | self._provenance
+
+    def close(self) -> None:
+        """Stop for good. Another thread may call this during a run."""
+        with self._lock:
+            self._closed = True
+        self._end()
+
+    def _start(self) -> None:
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        command = [sys.executable, "-P", "-m", "vegraph.study.worker"]
+        with self._lock:
+            if self._closed:
+                raise VegraphError("the study has been stopped")
+            # In a session of its own, so that Ctrl-C cannot cut a search short and spoil its row.
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=environment,
+                start_new_session=True,
+            )
+        self._inbox: queue.SimpleQueue[tuple[str, Any, float]] = queue.SimpleQueue()
+        threading.Thread(target=_relay, args=(self._process.stdout, self._inbox), daemon=True).start()
+        self._send(self._greeting)
+        while (message := self._inbox.get())[0] != "ready":
+            if message[0] == "gone":
+                raise VegraphError(f"a worker process could not start: {self._cause_of_death()}")
+        self._provenance: dict[str, str] = message[1]
+        self._idle_bytes = self._resident_bytes()
+
+    def _send(self, content: object) -> None:
+        with suppress(BrokenPipeError):  # the relay reports the death
+            self._process.stdin.write(pickle.dumps(content))
+            self._process.stdin.flush()
+
+    def _progress_of(self, task: Task) -> Iterator[Row]:
+        """The row as it fills. Time runs on the worker's clock, which stops to compile, load or wait."""
+        first_reading, spent, heard = None, 0.0, monotonic()
+        while True:
+            try:
+                kind, content, reading = self._inbox.get(timeout=2 * HEARTBEAT_SECONDS)
+            except queue.Empty:
+                self._check_memory(task)
+            else:
+                if kind == "gone":
+                    raise _Stopped(CRASH, self._cause_of_death())
+                first_reading = reading if first_reading is None else first_reading
+                spent, heard = reading - first_reading, monotonic()
+                if content:
+                    yield content
+                if kind == "done":
+                    return
+            if spent + monotonic() - heard > task.timeout + _GRACE_SECONDS:
+                raise _Stopped(TIMEOUT, f"stopped after {units.seconds(task.timeout)}")
+
+    def _check_memory(self, task: Task) -> None:
+        used = self._resident_bytes() - self._idle_bytes
+        # The default limit is a share of what is free, which has shrunk by what this run took.
+        limit = task.settings.memory or machine.memory_limit(None) + used * 3 // 4
+        if used > limit + _MEMORY_MARGIN:
+            raise _Stopped(OVER_MEMORY, f"stopped at {units.size(used)}")
+
+    def _resident_bytes(self) -> int:
+        try:
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        except psutil.NoSuchProcess:
+            return 0
+
+    def _cause_of_death(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(2)
+        self._end()
+        status = self._process.returncode
+        return f"the process ended with {f'status {status}' if status >= 0 else signal.strsignal(-status)}"
+
+    def _end(self) -> None:
+        with self._lock:
+            if self._process is not None:
+                if self._process.poll() is None:
+                    end_with_descendants(self._process.pid)
+                self._process.wait()
+                with suppress(BrokenPipeError):
+                    self._process.stdin.close()
+
+
+class _Stopped(Exception):
+    """The run has ended without a row of its own; holds a status and its detail."""
+
+
+def _relay(stream: Any, inbox: "queue.SimpleQueue[tuple[str, Any, float]]") -> None:
+    with stream, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            inbox.put(pickle.load(stream))
+    inbox.put(("gone", None, 0.0))
+
+
+def end_with_descendants(pid: int) -> None:
+    """Kill a worker, and any solver that it has started."""
+    with suppress(psutil.NoSuchProcess):
+        worker = psutil.Process(pid)
+        for process in [*worker.children(recursive=True), worker]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def run_locally(tasks: Sequence[Task], jobs: int, token: str) -> Generator[tuple[Task, Row], None, None]:
+    """Rows as they finish, from ``jobs`` processes."""
+    waiting = iter(tasks)
+    finished: queue.SimpleQueue[tuple[Task, Row] | Exception] = queue.SimpleQueue()
+    crowded = jobs * (tasks[0].settings.threads or 1) > machine.thread_count(None)
+    workers = [Worker(token, crowded) for _ in range(min(jobs, len(tasks)))]
+
+    def feed(worker: Worker) -> None:
+        try:
+            for task in waiting:
+                finished.put((task, worker.run(task)))
+        except Exception as error:
+            finished.put(error)
+
+    try:
+        for worker in workers:
+            threading.Thread(target=feed, args=(worker,), daemon=True).start()
+        for _ in tasks:
+            if isinstance(outcome := finished.get(), Exception):
+                raise outcome
+            yield outcome
+    finally:
+        for worker in workers:
+            worker.close()
+        lock_path(token).unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+"""The keys of a study's spec, and the message for one that is wrong."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from vegraph.base.errors import InputError, unknown
+from vegraph.study.rows import VARIABLE_ELIMINATION
+from vegraph.study.settings import MAX_RUN_SECONDS
+
+
+def _as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+T = TypeVar("T")
+Several = Annotated[list[T], BeforeValidator(_as_list), Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class _Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Question(_Keys):
+    """Keys that a model's own table may set again."""
+
+    query: Names = []
+    evidence: dict[str, str | int] = {}
+    evidence_file: str | None = None
+    prune: bool = True
+    evidence_last: bool = False
+
+
+class Search(_Keys):
+    """Keys that an ordering's own table may set again."""
+
+    objective: Literal["width", "table-size", "time"] = "table-size"
+    time: Seconds | None = None
+    effort: Count | None = None
+
+
+class ModelEntry(Question):
+    model: str
+    name: str | None = None
+    states: Annotated[int, Field(ge=1)] | None = None
+    directed: bool = False
+
+
+class OrderingEntry(Search):
+    method: Any
+    name: str | None = None
+
+
+class Spec(Question, Search):
+    models: Several[Any]
+    orderings: Several[Any]
+    seeds: Several[Count] = [0]
+    algorithms: Several[str] = [VARIABLE_ELIMINATION]
+    title: str | None = None
+    execute: bool = True
+    threads: Annotated[int, Field(ge=1)] = 1
+    memory: Any = None
+    max_run: Seconds = MAX_RUN_SECONDS
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    figures: Several[Literal["png", "svg", "pdf"]] = ["png"]
+
+
+K = TypeVar("K", bound=_Keys)
+
+
+def checked(keys: type[K], values: Mapping[str, Any]) -> K:
+    for key in values:
+        if key not in keys.model_fields:
+            raise unknown("key", key, keys.model_fields)
+    try:
+        return keys.model_validate(dict(values))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = fault["loc"][0]
+        if fault["type"] == "missing":
+            raise InputError(f"the key {key!r} is missing") from None
+        if fault["type"] == "too_short":
+            raise InputError(f"{key}: the list is empty") from None
+        rule = fault["msg"].replace("Input should", "must")
+        raise InputError(f"{key}: {rule}, not {fault['input']!r}") from None

@@ -1,0 +1,238 @@
+"""From a study's spec to its list of runs. Whatever is wrong with it is refused here, before any run."""
+
+import fnmatch
+import glob
+import json
+import math
+import os
+import shlex
+import shutil
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vegraph import __version__
+from vegraph.base import machine
+from vegraph.base.errors import InputError, LimitExceeded, unknown
+from vegraph.io import bnlearn
+from vegraph.io.source import decode, located, read_bytes
+from vegraph.model import generators
+from vegraph.model.textbook import TEXTBOOK
+from vegraph.ordering import registry
+from vegraph.study import fingerprints
+from vegraph.study.schema import ModelEntry, OrderingEntry, Question, Search, Spec, checked
+from vegraph.study.settings import Settings, algorithm_names
+from vegraph.study.tasks import ModelCase, Task
+
+MOST_RUNS = 1_000_000
+_TIMEOUT_SECONDS = 60.0
+
+
+class Design(NamedTuple):
+    title: str
+    text: str
+    default_folder: Path
+    figures: Sequence[str]
+    tasks: list[Task]
+
+
+class _Ordering(NamedTuple):
+    label: str
+    method: Any
+    fingerprint: str
+    settings: Settings
+
+
+def read_spec(source: "str | os.PathLike[str] | Mapping[str, Any]", overrides: Mapping[str, Any]) -> Design:
+    file = Path("study" if isinstance(source, Mapping) else source).expanduser()
+    with located(file):
+        if isinstance(source, Mapping):
+            values, text = dict(source), json.dumps(dict(source), indent=2, default=_spelled)
+        else:
+            text = decode(read_bytes(file))
+            values = _parse(text)
+        spec = checked(Spec, values | dict(overrides))
+        tasks = _tasks(spec, file.absolute().parent)
+    text += "".join(f"\n# for this run, {key} = {value!r}" for key, value in overrides.items())
+    return Design(spec.title or file.stem, text, file.with_name(f"{file.stem}-results"), spec.figures, tasks)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError("the TOML is nested too deeply") from None
+
+
+def _spelled(value: Any) -> str:
+    return getattr(value, "__name__", None) or str(value)
+
+
+def _tasks(spec: Spec, base: Path) -> list[Task]:
+    with located("memory"):
+        memory = None if spec.memory is None else machine.memory_limit(spec.memory)
+    settings = Settings(memory=memory, max_run=spec.max_run, threads=spec.threads, execute=spec.execute)
+    with located("algorithms"):
+        algorithms = algorithm_names(spec.algorithms)
+    settings = settings._replace(side_by_side=len(algorithms) > 1)
+    with located("models"):
+        models = _distinct([case for entry in spec.models for case in _models(entry, spec, base)])
+    with located("orderings"):
+        orderings = _distinct([_ordering(entry, spec, settings, base) for entry in spec.orderings])
+    seeds = list(dict.fromkeys(spec.seeds))
+    _check_count(len(models) * len(orderings) * len(seeds) * len(algorithms))
+    tasks: list[Task] = []
+    for model in models:
+        with located("models"):
+            identity = _model_fingerprint(model)
+        for (label, method, code, limits), seed, algorithm in product(orderings, seeds, algorithms):
+            timeout = spec.timeout or _TIMEOUT_SECONDS + (limits.time or 0) + 2 * max(spec.max_run - 30, 0)
+            key = fingerprints.digest(__version__, identity, label, code, seed, algorithm, limits, timeout)
+            tasks.append(Task(key, len(tasks), model, label, method, seed, algorithm, limits, timeout))
+    return tasks
+
+
+def _check_count(runs: int) -> None:
+    if runs > MOST_RUNS:
+        raise LimitExceeded(f"{runs:,} runs are over the limit of {MOST_RUNS:,} for one study")
+
+
+def _distinct(entries: list[Any]) -> list[Any]:
+    """Drop exact repeats, such as a file that two patterns match."""
+    kept = list(dict.fromkeys(entries))
+    label, count = Counter(entry.label for entry in kept).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"two different entries are called {label!r}; give each its own name")
+    return kept
+
+
+def _inherited(keys: type[Question] | type[Search], spec: Spec) -> dict[str, Any]:
+    return {key: getattr(spec, key) for key in keys.model_fields}
+
+
+def _models(entry: Any, spec: Spec, base: Path) -> Iterator[ModelCase]:
+    if isinstance(entry, str | os.PathLike):
+        entry = {"model": os.fspath(entry)}
+    if not isinstance(entry, Mapping):
+        raise InputError(
+            f"a model is a string, such as a file's path, or a table; not {type(entry).__name__}"
+        )
+    if "generator" in entry:
+        rest = {key: value for key, value in entry.items() if key in Question.model_fields}
+        grid = {key: value for key, value in entry.items() if key not in rest}
+        for source in _grid(grid.pop("generator"), grid):
+            yield from _models(rest | {"model": source}, spec, base)
+        return
+    own = checked(ModelEntry, _inherited(Question, spec) | dict(entry))
+    evidence = tuple((variable, str(state)) for variable, state in own.evidence.items())
+    evidence_file = own.evidence_file and str(base / Path(own.evidence_file).expanduser())
+    question = tuple(own.query), evidence, evidence_file, own.prune, own.evidence_last
+    for label, source in _sources(own.model, base):
+        yield ModelCase(own.name or label, source, *question, own.states, own.directed)
+
+
+def _grid(family: Any, grid: Mapping[str, Any]) -> Iterator[str]:
+    if not isinstance(family, str) or family not in generators.GENERATORS:
+        raise unknown("generator", family, generators.GENERATORS)
+    axes = {key: value if isinstance(value, list | tuple | range) else [value] for key, value in grid.items()}
+    for key, values in axes.items():
+        if not values:
+            raise InputError(f"{key}: the list is empty")
+    _check_count(math.prod(map(len, axes.values())))
+    for point in product(*axes.values()):
+        yield f"{family}:" + ",".join(f"{k}={str(v).lower()}" for k, v in zip(axes, point, strict=True))
+
+
+def _sources(text: str, base: Path) -> list[tuple[str, str]]:
+    """The label and the MODEL of everything that a string names."""
+    prefix, colon, rest = text.partition(":")
+    if text in TEXTBOOK:
+        return [(text, text)]
+    if colon and prefix == "bnlearn":
+        names = fnmatch.filter(bnlearn.networks(), rest.lower()) or [bnlearn.locate(rest).name]
+        return [(f"bnlearn:{name}",) * 2 for name in names]
+    if colon and prefix == "sat":
+        return [(f"sat:{label}", f"sat:{path}") for label, path in _files(rest, base)]
+    if prefix in generators.GENERATORS and not (base / text).is_file():
+        generators.parse(text)
+        return [(text, text)]
+    if text.startswith("[") and text.endswith("]"):
+        return [(text, text)]
+    if prefix.replace("-", "").isalnum() and not (base / text).exists():
+        raise unknown("model", prefix, [*TEXTBOOK, *generators.GENERATORS, "bnlearn", "sat"])
+    return _files(text, base)
+
+
+def _files(pattern: str, base: Path) -> list[tuple[str, str]]:
+    pattern = os.path.expanduser(pattern)
+    matches = [pattern] if (base / pattern).is_file() else glob.glob(pattern, root_dir=base, recursive=True)
+    found = [
+        (Path(match).as_posix(), str(base / match)) for match in sorted(matches) if (base / match).is_file()
+    ]
+    if not found:
+        raise InputError(f"no file matches {pattern!r} (paths start from {base})")
+    return found
+
+
+def _model_fingerprint(model: ModelCase) -> str:
+    """Contents stand in for paths, so that a study can move with its folder."""
+    source = model.source.removeprefix("sat:")
+    content = fingerprints.of_file(source) if os.path.isabs(source) else source
+    evidence = model.evidence_file and fingerprints.of_file(model.evidence_file)
+    return fingerprints.digest(model._replace(source=content, evidence_file=evidence))
+
+
+def _ordering(entry: Any, spec: Spec, settings: Settings, base: Path) -> _Ordering:
+    own = checked(
+        OrderingEntry, _inherited(Search, spec) | (entry if isinstance(entry, dict) else {"method": entry})
+    )
+    settings = settings._replace(objective=own.objective, time=own.time, effort=own.effort)
+    method = own.method
+    if isinstance(method, str):
+        return _Ordering(own.name or method, *_named_method(method, base), settings)
+    if isinstance(method, list | tuple):
+        variables = tuple(map(str, method))
+        return _Ordering(own.name or "given", variables, fingerprints.digest(variables), settings)
+    return _Ordering(own.name or registry.resolve(method).name, *_pickled(method), settings)
+
+
+def _named_method(text: str, base: Path) -> tuple[Any, str]:
+    if text.startswith(registry.PACE_PREFIX):
+        return _solver(text.removeprefix(registry.PACE_PREFIX), base)
+    if ".py:" in text:
+        file, _, function = text.rpartition(":")
+        path = base / Path(file).expanduser()
+        if not fingerprints.defines(path, function):
+            raise InputError(f"{file} defines no function {function!r}")
+        return f"{path}:{function}", fingerprints.digest(fingerprints.of_script(path), function)
+    registry.resolve(text)
+    return text, text
+
+
+def _solver(command: str, base: Path) -> tuple[str, str]:
+    """A command's words that name files beside the spec are made absolute, and those files are watched."""
+    try:
+        words = [str(base / word) if (base / word).is_file() else word for word in shlex.split(command)]
+    except ValueError as error:
+        raise InputError(f"{command}: {error}") from None
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"{command!r} names no program that can be run")
+    files = [word for word in (shutil.which(words[0]), *words[1:]) if word and os.path.isfile(word)]
+    return registry.PACE_PREFIX + shlex.join(words), fingerprints.digest(
+        command, *map(fingerprints.of_file, files)
+    )
+
+
+def _pickled(function: Any) -> tuple[bytes, str]:
+    import cloudpickle
+
+    try:
+        pickled = cloudpickle.dumps(function)
+    except Exception as error:
+        raise InputError(f"{_spelled(function)} cannot be sent to a worker process: {error}") from None
+    return pickled, fingerprints.of_function(function, pickled)

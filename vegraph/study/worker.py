@@ -1,0 +1,127 @@
+"""The program that a worker process runs: tasks come in on stdin, and rows go out on stdout, pickled."""
+
+import os
+import pickle
+import platform
+import sys
+import threading
+import time
+from contextlib import suppress
+from importlib import metadata
+from typing import Any, BinaryIO
+
+import llvmlite.binding
+import psutil
+
+from vegraph import __version__
+from vegraph.base import clock, machine, units
+from vegraph.base.errors import VegraphError
+from vegraph.study import turns
+from vegraph.study.processes import HEARTBEAT_SECONDS, end_with_descendants
+from vegraph.study.rows import BAD_MODEL, BAD_ORDERING, ERROR, OVER_MEMORY, Row, new_row, with_spelled_order
+from vegraph.study.settings import Settings
+from vegraph.study.subject import Subject
+from vegraph.study.tasks import ModelCase, Task
+from vegraph.study.trial import Trial
+
+
+class _Channel:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._lock = stream, threading.Lock()
+
+    def send(self, kind: str, content: Any = None) -> None:
+        with self._lock:
+            self._stream.write(pickle.dumps((kind, content, clock.now())))
+            self._stream.flush()
+
+
+class _Server:
+    def __init__(self, channel: _Channel, turn: turns.Turns) -> None:
+        self._channel, self._turns = channel, turn
+        self._case: ModelCase | None = None
+        self._subject: Subject | str = ""
+
+    def warm_up(self) -> None:
+        """Load the kernels and the machine's profile, which the first run should not pay for."""
+        with self._turns.alone():
+            Trial(ModelCase("student", "student").subject(), "min-fill", "min-fill", Settings()).score()
+
+    def run(self, task: Task) -> Row:
+        subject = self._load(task.model)
+        if isinstance(subject, str):
+            return new_row(task.label, task.algorithm) | {"status": BAD_MODEL, "detail": subject}
+        trial = Trial(subject, task.label, task.method(), task.settings, task.seed, task.algorithm)
+        with self._turns.alongside():
+            try:
+                trial.score()
+            except VegraphError as error:
+                return trial.row | {"status": _status_of(error), "detail": str(error)}
+        if trial.row["status"] is None:
+            self._channel.send("scored", with_spelled_order(trial.row))
+            with self._turns.alone():
+                trial.measure()
+        return trial.row
+
+    def _load(self, case: ModelCase) -> Subject | str:
+        if case != self._case:
+            self._case, self._subject = case, ""
+            try:
+                with self._turns.alongside(), clock.paused():
+                    self._subject = case.subject()
+            except VegraphError as error:
+                self._subject = str(error)
+        return self._subject
+
+
+def _status_of(error: VegraphError) -> str:
+    """A heuristic's own exception is the cause of the error that reports it."""
+    if isinstance(error.__cause__, MemoryError):
+        return OVER_MEMORY
+    return ERROR if error.__cause__ else BAD_ORDERING
+
+
+def _provenance() -> dict[str, str]:
+    versions = [f"vegraph {__version__}", f"Python {platform.python_version()}"]
+    for package in ("numba", "numpy", "scipy", "networkx", "pyagrum", "goatd"):
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{package} {metadata.version(package)}")
+    system = f"{platform.system()} {platform.machine()} ({llvmlite.binding.get_host_cpu_name()})"
+    size = f"{machine.thread_count(None)} cores, {units.size(psutil.virtual_memory().total)}"
+    return {"versions": ", ".join(versions), "machine": f"{platform.node()}: {system}, {size}"}
+
+
+def _keep_watch(channel: _Channel, parent: int) -> None:
+    """Tell the parent when the clock stands still, so that it does too; and do not outlive it."""
+    paused = time.perf_counter() - clock.now()
+    with suppress(BrokenPipeError):
+        while os.getppid() == parent:
+            time.sleep(HEARTBEAT_SECONDS)
+            before, paused = paused, time.perf_counter() - clock.now()
+            if paused - before > HEARTBEAT_SECONDS / 10:
+                channel.send("waiting")
+    end_with_descendants(os.getpid())
+
+
+def main() -> None:
+    # A user's heuristic may print or read, so the pipes move away from the standard streams.
+    tasks, channel = os.fdopen(os.dup(0), "rb"), _Channel(os.fdopen(os.dup(1), "wb"))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    threading.Thread(target=_keep_watch, args=(channel, os.getppid()), daemon=True).start()
+    with suppress(EOFError, BrokenPipeError):
+        server = _Server(channel, turns.Turns(*pickle.load(tasks)))
+        server.warm_up()
+        channel.send("ready", _provenance())
+        while True:
+            task = pickle.load(tasks)
+            channel.send("started")
+            try:
+                row = server.run(task)
+            except Exception as error:
+                row = new_row(task.label, task.algorithm) | {"status": ERROR, "detail": repr(error)}
+            sys.stdout.flush()
+            channel.send("done", with_spelled_order(row))
+
+
+if __name__ == "__main__":
+    main()
