@@ -1,0 +1,57 @@
+"""Minors of a graph, given by their branch sets. No minor has a larger treewidth than the graph."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from vegraph.base.arrays import Ints, offsets, rows
+from vegraph.base.labels import Numbered
+from vegraph.graph.contraction import branch_owners
+from vegraph.graph.core import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Minor:
+    """``owner`` has, for each vertex of ``source``, the number of its branch set, or -1 if it is in none."""
+
+    source: Graph
+    owner: Ints
+
+    @classmethod
+    def whole(cls, source: Graph) -> "Minor":
+        return cls(source, np.arange(source.vertex_count))
+
+    @classmethod
+    def from_merges(cls, source: Graph, merged: Ints, targets: Ints) -> "Minor":
+        """Merge each vertex in turn into its target; the target -1 deletes it."""
+        return cls(source, branch_owners(source.vertex_count, merged, targets))
+
+    @classmethod
+    def induced(cls, source: Graph, vertices: Ints) -> "Minor":
+        owner = np.full(source.vertex_count, -1)
+        owner[vertices] = np.arange(len(vertices))
+        return cls(source, owner)
+
+    @cached_property
+    def vertex_count(self) -> int:
+        return int(self.owner.max(initial=-1)) + 1
+
+    @cached_property
+    def graph(self) -> Graph:
+        """One vertex for each branch set, and an edge wherever two sets touch."""
+        edges = self.owner[self.source.edges()]
+        return Graph.from_edges(Numbered(self.vertex_count), edges[(edges >= 0).all(axis=1)])
+
+    @property
+    def branch_sets(self) -> list[list[Any]]:
+        """The labels in each branch set."""
+        kept = np.flatnonzero(self.owner >= 0)
+        members = kept[np.argsort(self.owner[kept], kind="stable")]
+        start = offsets(np.bincount(self.owner[kept]))
+        return [self.source.labels.pick(row) for row in rows(start, members)]
+
+    def then(self, owner: Ints) -> "Minor":
+        """A minor of this minor, as a minor of the source."""
+        return Minor(self.source, np.append(owner, -1)[self.owner])
