@@ -2,6 +2,7 @@
 
 import csv
 import re
+from io import StringIO
 
 from vegraph.base.errors import InputError
 from vegraph.graph.core import Graph
@@ -9,10 +10,10 @@ from vegraph.io import edge_list, matrix, modelstring
 from vegraph.io.source import decode
 
 _SAMPLED_LINES = 1000
-_COMMENT = re.compile(r'^[ \t]*#.*|^"#.*"[,;\t]*$', re.MULTILINE)  # a spreadsheet quotes some comments
+_COMMENT = re.compile(r'^[ \t]*#.*|^"#[^"\n]*"[,;\t]*$', re.MULTILINE)  # a spreadsheet quotes some comments
 _NETWORKX_ATTRIBUTES = re.compile(r"[ \t,;]\{(?:'.*)?\}[ \t]*$", re.MULTILINE)
 _STATED_SEPARATOR = re.compile(r"sep=(.)$", re.MULTILINE | re.IGNORECASE)
-_OTHER_FORMAT = re.compile(r"\s*(?:c\b.*\s+){0,100}p\s+(tw|edge|cnf)\s+\d+\s+\d+\s")
+_OTHER_FORMAT = re.compile(r"\s*+(?:c\b.*+\s++)*+p\s+(tw|edge|cnf)\s+\d+\s+\d+\s")
 _MODEL_STRING = re.compile(r"\s*\[[^\[\]\n]+\]\s*(\[[^\[\]\n]+\]\s*)?(\[|\Z)")
 _EXTENSION = {"tw": ".gr", "edge": ".col", "cnf": ".cnf"}
 
@@ -30,14 +31,17 @@ def read(data: bytes, directed: bool = False) -> Graph:
     rows, lines = _split(text, stated[1] if stated else _separator(text))
     if not rows:
         raise InputError("the file has no edges")
+    while all(not row[-1] for row in rows):  # a separator at the end of each line
+        for row in rows:
+            row.pop()
     found = matrix.read(rows, lines, directed)
     return edge_list.read(rows, lines, directed) if found is None else found
 
 
 def _separator(text: str) -> str:
     """Semicolons and tabs come before commas, because their files may hold decimal commas."""
-    sample = [line.strip(" ") for line in text.lstrip().split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES]]
-    sample = [re.sub(r'"[^"]*"', "_", line) for line in sample if line.strip(" \t,;")]
+    head = "\n".join(text.lstrip().split("\n", _SAMPLED_LINES)[:_SAMPLED_LINES])
+    sample = [line.strip(" ") for line in re.sub(r'"[^"]*"', "_", head).split("\n") if line.strip(" \t,;")]
 
     def share(pattern: str) -> int:
         return sum(bool(re.search(pattern, line)) for line in sample)
@@ -55,7 +59,7 @@ def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
         text = re.sub(r"(?m)^ +| +$", "", re.sub(r"[^\S\n]{2,}|[^\S\n ]", " ", text))
     elif '" ' in text:
         text = re.sub(rf'(?m)" ++(?={re.escape(separator)}|$)', '"', text)
-    reader = csv.reader(text.split("\n"), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, lines, line = [], [], 0
     try:
         for raw in reader:

@@ -1,6 +1,8 @@
 """Edge lists: two columns of names, perhaps under a header."""
 
 import re
+from collections.abc import Collection
+from unicodedata import normalize
 
 from vegraph.base.errors import InputError
 from vegraph.graph.core import Graph
@@ -32,7 +34,18 @@ def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph:
         if len(row) <= max(columns) or not row[tail] or not row[head]:
             raise InputError(f"line {line}: expected the two ends of an edge, not {quoted(' '.join(row))}")
         ends += numbers.setdefault(row[tail], len(numbers)), numbers.setdefault(row[head], len(numbers))
+    if not ends:
+        raise InputError("the file has a header and no edges")
+    _check_spellings(numbers)
     return link_graph(numbers, ends, directed or of_parents)
+
+
+def _check_spellings(names: Collection[str]) -> None:
+    """Programs write 7 as 7.0, and accents in two ways, and either would split a vertex in two."""
+    for name in names:
+        plain = name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else normalize("NFC", name)
+        if plain != name and plain in names:
+            raise InputError(f"{name!a} and {plain!a} look like one vertex; spell them alike, or rename one")
 
 
 def header_columns(row: list[str]) -> tuple[int, int, bool] | None:

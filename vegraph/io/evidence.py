@@ -71,7 +71,7 @@ def _by_name(model: "Network | Graph", variables: Labels, name: str, state: Any)
 
 def _numbered_pairs(model: "Network | Graph", variables: Labels, numbers: Numbers) -> list[tuple[int, str]]:
     if not numbers.left:
-        return []
+        raise InputError("the file is empty; a file for no evidence holds the number 0")
     first, has_sample_count = numbers.values[0], numbers.left % 2 == 0
     if has_sample_count:
         numbers.integer("the sample count")

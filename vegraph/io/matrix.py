@@ -13,6 +13,7 @@ from vegraph.io.named_graph import link_graph
 from vegraph.io.source import is_number, quoted
 
 _WORDS = {"": "0", "true": "1", "false": "0"}
+_BINARY = {"0", "1", "0.0", "1.0"}
 _TITLE_ROWS = 10
 _WIDEST_EDGE_LIST = 4  # a square of numbers with more columns is always a matrix
 
@@ -23,40 +24,52 @@ def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph | Non
     while titles < min(_TITLE_ROWS, len(rows) - 2) and _is_title(rows[titles], rows[-1]):
         titles += 1
     rows, lines = rows[titles:], lines[titles:]
-    if header_columns(rows[0]) and len(rows[0]) <= _WIDEST_EDGE_LIST:
+    if header_columns(rows[0]) and not {row[0] for row in rows[1:3]} <= set(rows[0]):
         return None
     found = _with_row_names(rows, lines) or _without_row_names(rows, lines)
     if found is None:
+        _refuse_near_matrix(rows, lines)
         return None
     labels, entries = found
     return link_graph(labels, np.argwhere(entries != 0), directed)
 
 
 def _is_title(row: list[str], last: list[str]) -> bool:
-    return len(last) > 2 and not any(row[1:]) and not is_number(row[0])
+    return len(last) > 2 and sum(map(bool, row)) == 1 and not any(map(is_number, row))
 
 
 def _with_row_names(rows: list[list[str]], lines: list[int]) -> tuple[Labels, Floats] | None:
     header, body = rows[0], rows[1:]
-    if len(body) < 2 or len(body[0]) < 3:
+    width = len(body)
+    if width < 2 or len(body[0]) != width + 1 or len(header) - width not in (0, 1):
         return None
-    width = len(body[0]) - 1
-    names, row_names = header[-width:], [row[0] for row in body[: 2 * width]]
-    if len(header) - width not in (0, 1) or len(set(names)) < width or len(set(row_names)) < len(row_names):
-        return None
-    # Weighted edges can look like this by chance, unless the corner is empty or the names are words.
+    names, row_names = header[-width:], [row[0] for row in body]
     corner_is_empty = len(header) == width or not header[0]
-    if not (corner_is_empty or not is_number(names[-1])):
+    if not corner_is_empty and is_number(header[0]):
         return None
-    if set(names) != set(row_names):
-        if width > 2 and row_names[:2] == names[:2]:
-            raise InputError(f"line {lines[0]}: the rows and the columns of the matrix have different names")
-        if not (corner_is_empty and row_names == [*map(str, range(1, width + 1))] and width > 3):
-            return None
-        row_names = names  # R numbers the rows of a matrix that has only column names
+    if width > 2 and corner_is_empty and row_names == [*map(str, range(1, width + 1))]:
+        # R numbers the rows of a matrix that has only column names.
+        row_names = row_names if any(map(is_number, names)) or not all(map(_is_entry, body[0])) else names
+    if sorted(names) != sorted(row_names) or not all(names):
+        return None
     labels = Labels(names, "vertex")
     entries = _entries([row[1:] for row in body], lines[1:], width)
     return labels, entries[np.argsort([labels.number(name) for name in row_names])]
+
+
+def _refuse_near_matrix(rows: list[list[str]], lines: list[int]) -> None:
+    """A matrix with a wrong name or a stray row must not pass for a list of edges."""
+    header, body = rows[0], rows[1:]
+    if len(body) < 3 or len(header) < 3 or len(body) > 2 * len(header):
+        return
+    cells = [cell for row in body for cell in row[1:]]
+    mostly_binary = 3 * sum(cell in _BINARY for cell in cells) >= 2 * len(cells)
+    names_recur = not all(map(is_number, header[2:])) and len({row[0] for row in body} & set(header)) > 2
+    if names_recur or (mostly_binary and len(body[0]) > 3):
+        raise InputError(
+            f"line {lines[0]}: this looks like a matrix, but it is not square or its rows and columns have "
+            "different names; if it is a list of edges, add the header source,target"
+        )
 
 
 def _without_row_names(rows: list[list[str]], lines: list[int]) -> tuple[Labels, Floats] | None:
@@ -64,7 +77,7 @@ def _without_row_names(rows: list[list[str]], lines: list[int]) -> tuple[Labels,
     counting = [[*map(str, range(first, first + width))] for first in (0, 1)]
     named = not all(map(_is_entry, rows[0])) or (width > 2 and len(rows) > width and rows[0] in counting)
     body, lines = rows[named:], lines[named:]
-    if width < 2 or not body or not all(map(_is_entry, body[0])):
+    if width < 2 or not body or not rows[0][0] or not all(map(_is_entry, body[0])):
         return None
     if len(body) != width:
         if width > 2 and len(body) > 1 and all(set(row) <= {"0", "1"} for row in body):
