@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from vegraph.base.errors import InputError
 from vegraph.base.table import plain
+from vegraph.io.atomic import write_bytes
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -94,7 +95,7 @@ def picture_bytes(figure: Figure, extension: str = "png", dpi: float = 150) -> b
 
 
 def save_figure(figure: Figure, path: str | Path, dpi: float = 150) -> None:
-    Path(path).write_bytes(picture_bytes(figure, picture_format(path), dpi))
+    write_bytes(path, picture_bytes(figure, picture_format(path), dpi))
 
 
 def render_page(template: str, **context: Any) -> str:

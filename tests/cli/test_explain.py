@@ -1,0 +1,76 @@
+import re
+
+import pytest
+
+LECTURE = ("explain", "student", "--order", "C,D,I,H,G,S,L", "--query", "J")
+
+
+def test_json(cli):
+    result = cli(*LECTURE, "--no-prune", "--json").json
+    assert [step["variable"] for step in result["steps"]] == list("CDIHGSL")
+    step = result["steps"][2]
+    assert (step["factors"], step["scope"]) == (["P(I)", "P(S | I)", "τ2(I, G)"], ["I", "G", "S"])
+    assert (step["cells"], step["fill"]) == (12, [["G", "S"]])
+    assert (result["width"], result["cliques"][0]) == (3, ["C", "D"])
+    assert cli(*LECTURE, "--json").json["pruned"] == ["H"]
+
+
+def test_the_table_in_three_formats(cli):
+    assert re.search(
+        r"3  I +P\(I\) P\(S \| I\) τ2\(I, G\) +ψ3\(I, G, S\) +12 +τ3\(G, S\) +6 +G–S +28", cli(*LECTURE).out
+    )
+    assert r"| 1 | C | P(C) P(D \| C) |" in cli(*LECTURE, "--format", "markdown").out
+    assert r"\sum_{L} \sum_{S}" in cli(*LECTURE, "--format", "latex").out
+
+
+def test_values_and_evidence(cli):
+    out = cli(
+        "explain", "burglary", "--query", "B", "--evidence", "J=true", "--evidence", "M=true", "--values"
+    ).out
+    assert re.search(r"true +0.284172", out)
+
+
+def test_orderings_side_by_side(cli):
+    both = (*LECTURE, "--no-prune", "--order", "G,I,S,L,H,C,D", "--order", "min-fill")
+    assert [other["width"] for other in cli(*both, "--json").json["others"]] == [5, 3]
+    assert re.search(r"G, I, S, L, H, C, D +5 +9 +96 +224", cli(*both).out)
+
+
+def test_a_plain_graph(cli, tmp_path):
+    (tmp_path / "ring.gr").write_text("p tw 4 4\n1 2\n2 3\n3 4\n4 1\n")
+    result = cli("explain", tmp_path / "ring.gr", "--order", "1,2,3,4", "--states", 3, "--json").json
+    assert [step["cells"] for step in result["steps"]] == [27, 27, 9, 3]
+
+
+def test_every_kind_of_file(cli, tmp_path):
+    starts = {
+        "png": b"\x89PNG",
+        "svg": b"<?xml",
+        "pdf": b"%PDF",
+        "html": b"<!DOCTYPE",
+        "md": b"**",
+        "tex": b"\\begin",
+    }
+    outs = [word for extension in starts for word in ("--out", tmp_path / "new" / f"a.{extension}")]
+    assert cli("explain", "chain", "--query", "D", *outs).status == 0
+    for extension, start in starts.items():
+        assert (tmp_path / "new" / f"a.{extension}").read_bytes().startswith(start)
+    pages = len(re.findall(rb"/Type /Page\b", (tmp_path / "new" / "a.pdf").read_bytes()))
+    assert pages == 2 + 3 + 3  # the DAG and moral graph, the steps, and the induced graph, tree and costs
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--out", "a.gif"], "must end in"),
+        (["--order", "minfill"], "did you mean 'min-fill'"),
+        (["--order", "C,C,D,I,G,S,L,J,H"], "more than once"),
+        (["--format", "word"], "unknown format"),
+        (["--picture", "dag"], "needs --out"),
+        (["--picture", "trees", "--out", "a.png"], "did you mean 'tree'"),
+    ],
+)
+def test_bad_input(cli, arguments, message):
+    outcome = cli("explain", "student", *arguments)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err

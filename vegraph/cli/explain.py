@@ -1,0 +1,85 @@
+"""`vegraph explain`: an elimination step by step, as a table, pictures or a page."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from vegraph.cli import options
+
+
+def command(
+    model: options.Model,
+    order: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|A,B,...",
+            help="A method, or the variables in order. Repeat it to set orderings side by side.  "
+            "[default: min-fill]",
+        ),
+    ] = None,
+    query: options.Query = None,
+    evidence: options.Evidence = None,
+    evidence_file: options.EvidenceFile = None,
+    evidence_last: options.EvidenceLast = False,
+    no_prune: options.NoPrune = False,
+    values: Annotated[bool, Option("--values", help="Show the numbers in small factors.")] = False,
+    all_steps: Annotated[bool, Option("--all-steps", help="List the steps, however many.")] = False,
+    out: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="Write a page (.html), pictures (.png, .svg, .pdf), .md or .tex; repeats."
+        ),
+    ] = None,
+    picture: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Draw one picture: dag, moral, steps, induced, tree or profile."),
+    ] = None,
+    style: Annotated[str, Option("--format", metavar="NAME", help="Print text, markdown or latex.")] = "text",
+    time: options.Time = None,
+    effort: options.Effort = None,
+    states: options.States = None,
+    directed: options.Directed = False,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show an elimination step by step, or where a large one spends its time."""
+    from vegraph.base.errors import InputError, unknown
+    from vegraph.study import explanation_text as text
+    from vegraph.study.explanation import explain
+
+    printers = {"text": text.terminal, "markdown": text.markdown, "latex": text.latex}
+    if style not in printers:
+        raise unknown("format", style, printers)
+    if picture and not out:
+        raise InputError("--picture needs --out, with a .png, .svg or .pdf file")
+    if out:
+        from vegraph.view import export
+
+        for path in out:
+            export.check(path, picture)
+
+    source = options.read_model(model, states, directed)
+    first, *others = (options.read_order(given, source) for given in order or ["min-fill"])
+    search = {"time": time, "effort": effort, "seed": seed, "threads": threads}
+    explanation = explain(
+        source,
+        first,
+        query=query or [],
+        evidence=options.read_evidence(source, evidence, evidence_file),
+        prune=not no_prune,
+        evidence_last=evidence_last,
+        values=values,
+        all_steps=all_steps,
+        **search,
+    )
+    explanations = [explanation, *(explanation.with_order(other, **search) for other in others)]
+    for path in out or ():
+        export.save(explanations, path, picture)
+    if as_json:
+        rest = {"others": [other.to_dict() for other in explanations[1:]]} if others else {}
+        print(json.dumps(explanation.to_dict() | rest, allow_nan=False))
+    else:
+        print(printers[style](explanations).rstrip())

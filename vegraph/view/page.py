@@ -1,0 +1,177 @@
+"""One HTML file that steps through eliminations. Its script only shows and hides what is worked out here."""
+
+import html
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from markupsafe import Markup
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError
+from vegraph.study import explanation_text as text
+from vegraph.study.explanation import Explanation, WorkedStep
+from vegraph.study.hotspots import peaks
+from vegraph.view import canvas, scenes
+from vegraph.view.layout import LINE_HEIGHT, arrowhead, corner_radius
+
+_MOST_STEPS = 5000  # a longer elimination gets its cost profile alone
+_MOST_FILL = 500_000
+_MOST_TABLE_ROWS = 120
+_MOST_BARS = 1000
+_NAMES_IN_A_CHIP = 8
+_LONGEST_PRODUCT = 60  # characters
+
+
+class Page:
+    """A self-contained page. A notebook shows it, and ``html`` is its text."""
+
+    def __init__(self, explanations: Sequence[Explanation]) -> None:
+        if not all(isinstance(explanation, Explanation) for explanation in explanations):
+            raise InputError("a page shows results of vg.explain")
+        self.explanations = list(explanations)
+
+    @cached_property
+    def html(self) -> str:
+        shown = self.explanations
+        stepped = all(e.step_count <= _MOST_STEPS and e.elimination.fill_edges <= _MOST_FILL for e in shown)
+        drawn = stepped and all(map(scenes.is_drawable, shown))
+        question = shown[0].question
+        pictures = []
+        if drawn:
+            pictures = [scenes.dag(question)] if question.directed else []
+            pictures.append(scenes.moral(question))
+        return canvas.render_page(
+            "explanation.html",
+            heading=text.heading(shown[0]),
+            last_step=max(e.step_count for e in shown) if stepped else 0,
+            orderings=[_ordering(e, shown, stepped, drawn) for e in shown],
+            comparison=Markup(text.side_by_side(shown).to_html()) if len(shown) > 1 else "",
+            pictures=pictures,
+            looks=scenes.LOOKS,
+            line_height=LINE_HEIGHT,
+            corner_radius=corner_radius,
+            curve_path=lambda curve: "M{} C{} {} {}".format(*_points(curve)),
+            arrow_path=lambda curve: "M{} L{} {} Z".format(*_points(arrowhead(curve))),
+        )
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts" style="width:100%;height:760px;border:0" title="Elimination"'
+        return f'<div><iframe {frame} srcdoc="{html.escape(self.html)}"></iframe></div>'
+
+    def __repr__(self) -> str:
+        return f"<page of {text.heading(self.explanations[0])!r}; its text is in .html>"
+
+
+def _ordering(
+    explanation: Explanation, shown: list[Explanation], stepped: bool, drawn: bool
+) -> dict[str, Any]:
+    stage = scenes.Stage(explanation.question) if drawn else None
+    tables = [text.setting(explanation), text.summary(explanation), *text.profile(explanation)]
+    if stepped and 0 < explanation.step_count <= _MOST_TABLE_ROWS:
+        tables.insert(1, text.step_table(explanation))
+    charts = [_chart("cells of ψ at each step", explanation, shown, "cells")]
+    if not drawn:
+        charts.append(_chart("memory: ψ and the waiting τ", explanation, shown, "bytes"))
+    return {
+        "name": text.ordering_name(explanation),
+        "facts": f"width {explanation.width}, {units.count(explanation.cells)} cells",
+        "graph": _timed_graph(explanation, stage) if stage else None,
+        "charts": charts,
+        "factors": _timed_factors(explanation) if stepped else [],
+        "moments": _moments(explanation, stage, max(e.cells for e in shown)) if stepped else [],
+        "formula": Markup(text.formula(explanation, "html"))
+        if explanation.step_count <= text.MOST_STEPS_LISTED
+        else "",
+        "tables": [Markup(table.to_html()) for table in tables],
+        "numbers": [Markup(table.to_html()) for table in explanation.values.tables()]
+        if explanation.values
+        else [],
+        "pictures": [scenes.induced(explanation), scenes.clique_tree(explanation)] if drawn else [],
+    }
+
+
+def _timed_graph(explanation: Explanation, stage: scenes.Stage) -> dict[str, Any]:
+    """The induced graph, with the step at which each part appears and the step at which it goes."""
+    never = explanation.step_count + _MOST_STEPS
+    goes = dict.fromkeys(stage.number, never) | {v: i for i, v in enumerate(explanation.order, 1)}
+    edges = [(edge, 0) for edge in stage.edges]
+    edges += [(edge, i) for i, step in enumerate(explanation.steps, 1) for edge in step.fill]
+    lines = [stage.line(edge, "earlier-fill" if made else "edge") for edge, made in edges]
+    return {
+        "scene": stage.scene("The graph at this step", lines),
+        "line_times": [(made, min(goes[u], goes[v])) for (u, v), made in edges],
+        "box_times": [(0, used) for used in goes.values()],
+        "legend": stage.legend(going="summed out now", neighbour="also in ψ", fill="fill edge"),
+    }
+
+
+def _timed_factors(explanation: Explanation) -> list[tuple[str, int, int]]:
+    used = {term: i for i, step in enumerate(explanation.steps, 1) for term in step.factors}
+    made = dict.fromkeys(explanation.question.terms, 0) | {
+        s.result: i for i, s in enumerate(explanation.steps, 1)
+    }
+    never = explanation.step_count + _MOST_STEPS
+    return [
+        (scenes.subscripted(term, _NAMES_IN_A_CHIP), i, used.get(term, never)) for term, i in made.items()
+    ]
+
+
+def _moments(explanation: Explanation, stage: scenes.Stage | None, most_cells: int) -> list[dict[str, Any]]:
+    """What the page says before the first step, and at each step."""
+    total = units.count(explanation.cells)
+    start = (
+        f"{len(explanation.question.terms):,} factors, and {explanation.step_count:,} variables to sum out."
+    )
+    moments: list[dict[str, Any]] = [
+        {"title": "Start", "lines": [start], "cost": f"0 of {total} cells", "share": 0, "scope": []}
+    ]
+    for number, step in enumerate(explanation.steps, 1):
+        moments.append(
+            {
+                "title": f"Step {number:,}: sum out {step.variable}",
+                "lines": _step_lines(step),
+                "cost": f"{units.count(step.running_cells)} of {total} cells",
+                "share": round(step.running_cells / most_cells, 4),
+                "scope": [stage.number[variable] for variable in step.scope] if stage else [],
+            }
+        )
+    moments[-1]["lines"].append(text.conclusion(explanation))
+    return moments
+
+
+def _step_lines(step: WorkedStep) -> list[str]:
+    factors = " ".join(map(scenes.subscripted, step.factors[:_LONGEST_PRODUCT])) or "1"
+    result = scenes.subscripted(step.result)
+    if len(factors) > _LONGEST_PRODUCT:  # the list of factors spells them out
+        factors, result = (
+            f"the product of {scenes.counted(len(step.factors), 'factor')}",
+            result.split("(")[0],
+        )
+    return [
+        f"{scenes.subscripted(step.product)} = {factors}",
+        f"{scenes.counted(step.cells, 'cell')}; leaves {result}{', which is all ones' * step.all_ones}.",
+        f"Fill: {text.edge_list(step.fill, 6)}" if step.fill else "No fill.",
+    ]
+
+
+def _chart(title: str, explanation: Explanation, shown: list[Explanation], series: str) -> dict[str, Any]:
+    """An outline of bars in the unit square, on a logarithmic scale that all the orderings share."""
+    counts = getattr(explanation.hotspots, series)
+    top = math.log2(max(2, *(max(getattr(e.hotspots, series), default=1) for e in shown)))
+    base, label = (10, units.count) if series == "cells" else (32, text.memory)
+    powers = range(0, int(top / math.log2(base)) + 1, max(1, math.ceil(top / math.log2(base) / 4)))
+    steps = max(1, *(e.step_count for e in shown))
+    gap = 0.12 if steps <= scenes.MOST_DRAWN else 0
+    bars = [
+        f"M{(first + gap) / steps:.4f} 1V{1 - math.log2(peak) / top:.3f}H{(end - gap) / steps:.4f}V1"
+        for first, end, peak in peaks(counts, _MOST_BARS)
+    ]
+    ticks = [(label(base**power), round(100 * power * math.log2(base) / top, 1)) for power in powers]
+    return {"title": f"{title} (log scale)", "outline": "".join(bars), "ticks": ticks, "steps": steps}
+
+
+def _points(points: Floats) -> list[str]:
+    return [f"{x:.1f},{y:.1f}" for x, y in points.tolist()]

@@ -1,0 +1,195 @@
+"""Pictures of a model and its elimination. Each function takes and returns a matplotlib Axes."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.patches import BoxStyle
+from matplotlib.path import Path
+from matplotlib.text import Text
+
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError
+from vegraph.graph.core import Model
+from vegraph.graph.elimination import Elimination
+from vegraph.study.explanation import Explanation
+from vegraph.study.explanation_question import Question
+from vegraph.view import canvas, scenes
+from vegraph.view.layout import FONT, LINE_HEIGHT, arrowhead, corner_radius, shortened, text_width, wrapped
+from vegraph.view.scenes import LOOKS, Box, Line, Look, Scene
+
+Explained: TypeAlias = Explanation | Elimination
+
+_NARROWEST = 205.0  # points, which a title and a caption need
+_FONTS = [FONT, "sans-serif"]  # the second is for whoever opens an SVG without the first
+_CURVE = [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
+
+
+def draw_dag(model: "Model | Explained", ax: Axes | None = None) -> Axes:
+    """Draw a Bayesian network or a DAG in layers, parents above their children.
+
+    Parameters
+    ----------
+    model : Network, Graph, networkx.DiGraph, Elimination or Explanation
+        An explanation also marks the variables that are queried, observed and pruned.
+    ax : matplotlib Axes, optional
+        By default, a new figure of the size that the drawing needs. In a given Axes, the labels
+        are scaled with the drawing, so that they never collide.
+    """
+    return draw_scene(scenes.dag(_question(model)), ax)
+
+
+def draw_moral_graph(model: "Model | Explained", ax: Axes | None = None) -> Axes:
+    """Draw the undirected graph that is eliminated, with the marriage edges of a DAG dashed."""
+    return draw_scene(scenes.moral(_question(model)), ax)
+
+
+def draw_step(explanation: Explained, number: int, ax: Axes | None = None) -> Axes:
+    """Draw one step, counted from 1: the variable that goes, its neighbours and the new fill edges."""
+    explanation = as_explanation(explanation)
+    return draw_scene(scenes.step(explanation, number), ax, caption_lines=5)
+
+
+def draw_induced_graph(explanation: Explained, ax: Axes | None = None) -> Axes:
+    """Draw the graph with all its fill edges."""
+    return draw_scene(scenes.induced(as_explanation(explanation)), ax)
+
+
+def draw_clique_tree(explanation: Explained, ax: Axes | None = None) -> Axes:
+    """Draw the maximal cliques, joined as a junction tree, with the variables that neighbours share."""
+    return draw_scene(scenes.clique_tree(as_explanation(explanation)), ax)
+
+
+def as_explanation(source: Explained) -> Explanation:
+    if isinstance(source, Elimination):
+        return Explanation(Question(source.graph), source)
+    if not isinstance(source, Explanation):
+        raise InputError(
+            f"this picture needs the result of vg.explain or vg.order, not {type(source).__name__}"
+        )
+    return source
+
+
+def _question(source: "Model | Explained") -> Question:
+    if isinstance(source, Explanation):
+        return source.question
+    return Question(source.graph if isinstance(source, Elimination) else source)
+
+
+class Frame:
+    """A scene with its legend and caption laid out beneath it."""
+
+    def __init__(self, scene: Scene, caption_lines: int = 0) -> None:
+        self.scene, self.width = scene, max(float(scene.extent[0]), _NARROWEST)
+        self.left = (scene.extent[0] - self.width) / 2
+        self.font_size = float(np.clip(self.width / 56, 11, 22))
+        self.boxes, self.lines = list(scene.boxes), list(scene.lines)
+        self.words: list[tuple[str, float, float]] = []
+        self.height = float(scene.extent[1])
+        self._add_legend()
+        self._add_caption(caption_lines)
+
+    def _add_legend(self) -> None:
+        size, x = self.font_size, np.inf
+        for look, meaning in self.scene.legend.items():
+            needed = 3.7 * size + text_width(meaning, size)
+            if x + needed > self.width + size:
+                x, self.height = 4.0, self.height + 1.6 * size
+            start = np.array([self.left + x, self.height - 0.8 * size])
+            if LOOKS[look].fill == "none":
+                self.lines.append(Line(start + np.linspace([0, 0], [2 * size, 0], 4), look))
+            else:
+                self.boxes.append(Box("", start + [size, 0], np.array([1.7 * size, size]), look))
+            self.words.append((meaning, start[0] + 2.4 * size, start[1]))
+            x += needed
+
+    def _add_caption(self, least_lines: int) -> None:
+        size, room = self.font_size, self.width - 8
+        rows = []
+        for pieces in self.scene.caption:
+            words = [word for piece in pieces for word in _fitted(piece, room, size)]
+            rows += wrapped(words, room, size)
+        for i, row in enumerate(rows):
+            self.words.append((row, self.left + 4, self.height + (i + 0.4) * 1.45 * size))
+        self.caption_lines = len(rows)
+        self.height += max(len(rows), least_lines) * 1.45 * size
+
+
+def _fitted(piece: str, room: float, size: float) -> list[str]:
+    if text_width(piece, size) <= room:
+        return [piece]
+    return [shortened(word, int(room / size / 0.7)) for word in piece.split(" ")]
+
+
+@canvas.styled()
+def draw_scene(scene: Scene, ax: Axes | None = None, caption_lines: int = 0) -> Axes:
+    frame = Frame(scene, caption_lines)
+    ax = canvas.axes_or_new(ax, frame.width / 64, frame.height / 64 + 0.4)
+    ax.set_axis_off()
+    ax.set(xlim=(frame.left, frame.left + frame.width), ylim=(frame.height, 0), aspect="equal", anchor="N")
+    ax.set_title(canvas.literal(scene.title), pad=4)
+    scaler = ax.add_artist(_Scaler())
+    assert isinstance(scaler, _Scaler)
+    scaler.add_paths([Path(line.curve, _CURVE) for line in frame.lines], [LOOKS[x.look] for x in frame.lines])
+    arrows = [line for line in frame.lines if line.arrow]
+    heads = [Path(arrowhead(line.curve)[[0, 1, 2, 0]], closed=True) for line in arrows]
+    scaler.add_paths(heads, [Look(LOOKS[line.look].line, 0.5, LOOKS[line.look].line) for line in arrows])
+    scaler.add_paths([_outline(box) for box in frame.boxes], [LOOKS[box.look] for box in frame.boxes])
+    for box in scene.boxes:
+        scaler.add_text(box.label, box.centre, box.font_size, LOOKS[box.look].ink, "center")
+    for words, x, y in frame.words:
+        scaler.add_text(words, np.array([x, y]), frame.font_size, canvas.INK, "left")
+    return ax
+
+
+def _outline(box: Box) -> Path:
+    rounded: Any = BoxStyle("Round", pad=0, rounding_size=corner_radius(*box.size))
+    if box.size[0] == box.size[1] == 2 * corner_radius(*box.size):
+        return Path.circle(tuple(box.centre), box.size[0] / 2)
+    return rounded(*(box.centre - box.size / 2), *box.size, 1)
+
+
+class _Scaler(Artist):
+    """Draws nothing, but first sizes text and lines to the scale at which the Axes shows the scene."""
+
+    zorder = -1
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_in_layout(False)
+        self._texts: list[tuple[Text, float]] = []
+        self._paths: list[tuple[PathCollection, Floats]] = []
+
+    def add_paths(self, paths: Sequence[Path], looks: Sequence[Look]) -> None:
+        assert isinstance(self.axes, Axes)
+        if paths:
+            widths = np.array([look.width for look in looks])
+            collection = PathCollection(
+                paths,
+                facecolors=[look.fill for look in looks],
+                edgecolors=[look.line for look in looks],
+                linewidths=widths,
+                linestyles=[(0, (2.6, 1.5)) if look.dashed else "solid" for look in looks],
+            )
+            self.axes.add_collection(collection, autolim=False)
+            self._paths.append((collection, widths))
+
+    def add_text(self, words: str, place: Floats, size: float, colour: str, side: str) -> None:
+        assert isinstance(self.axes, Axes)
+        rows = words.split("\n")
+        for i, row in enumerate(rows):
+            baseline = place[1] + size * (LINE_HEIGHT * (i - (len(rows) - 1) / 2) + 0.35)
+            style: dict[str, Any] = {"color": colour, "ha": side, "family": _FONTS, "in_layout": False}
+            self._texts.append((self.axes.text(place[0], baseline, canvas.literal(row), **style), size))
+
+    def draw(self, renderer: Any) -> None:
+        assert self.axes is not None
+        (left, _), (right, _) = self.axes.transData.transform([(0, 0), (1, 0)])
+        scale = abs(right - left) / renderer.points_to_pixels(1)
+        for text, size in self._texts:
+            text.set_fontsize(size * scale)
+        for collection, widths in self._paths:
+            collection.set_linewidth((widths * scale).tolist())

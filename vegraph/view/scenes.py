@@ -1,0 +1,222 @@
+"""What each picture of an elimination holds. matplotlib and the page both draw from these scenes."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError, LimitExceeded
+from vegraph.study import explanation_text as text
+from vegraph.study.explanation import Explanation
+from vegraph.study.explanation_question import Question, Term
+from vegraph.view import canvas
+from vegraph.view.layout import FONT_SIZE, box_size, graph_layout, label_of, shortened, tree_layout, wrapped
+
+MOST_DRAWN = 80  # vertices, on a sheet or a page; beyond that a cost profile says more
+_MOST_ON_REQUEST = 250
+MOST_EDGES = 1500
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+SEPARATOR_FONT_SIZE = 9.5
+
+
+class Look(NamedTuple):
+    line: str
+    width: float
+    fill: str = "none"
+    ink: str = canvas.INK
+    dashed: bool = False
+
+
+LOOKS = {
+    "vertex": Look(canvas.INK, 1.2, "#FFFFFF"),
+    "query": Look(canvas.GREEN, 2.2, "#D5F2E7"),
+    "observed": Look(canvas.GREY, 1.2, "#CDD3DA"),
+    "pruned": Look("#B4BBC4", 1.0, "#FFFFFF", "#8A929C", dashed=True),
+    "gone": Look(canvas.FAINT, 1.0, "#FFFFFF", "#B4BBC4"),
+    "going": Look(canvas.BLUE, 1.8, canvas.BLUE, "#FFFFFF"),
+    "neighbour": Look(canvas.BLUE, 1.8, "#D6EAF8"),
+    "clique": Look(canvas.BLUE, 1.3, "#D6EAF8"),
+    "largest": Look(canvas.RED, 2.0, "#FCE3CF"),
+    "separator": Look("#B4BBC4", 0.9, "#F3F5F7"),
+    "arc": Look(canvas.INK, 1.2),
+    "edge": Look("#4A525C", 1.2),
+    "faded": Look("#E3E7EB", 1.0),
+    "used": Look(canvas.BLUE, 2.2),
+    "marriage": Look(canvas.PURPLE, 2.2, dashed=True),
+    "earlier-fill": Look(canvas.RED, 1.2, dashed=True),
+    "fill": Look(canvas.RED, 2.0, dashed=True),
+}
+
+
+class Box(NamedTuple):
+    label: str
+    centre: Floats
+    size: Floats
+    look: str
+    font_size: float = FONT_SIZE
+
+
+class Line(NamedTuple):
+    curve: Floats
+    look: str
+    arrow: bool = False
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    extent: Floats
+    boxes: list[Box]
+    lines: list[Line]
+    legend: Mapping[str, str] = field(default_factory=dict)  # look -> meaning
+    caption: Sequence[Sequence[str]] = ()  # paragraphs, as the pieces between which a line may break
+
+
+def is_drawable(explanation: Explanation) -> bool:
+    graph = explanation.question.graph
+    edges = graph.edge_count + explanation.elimination.fill_edges
+    return 0 < graph.vertex_count <= MOST_DRAWN and edges <= MOST_EDGES
+
+
+def subscripted(term: Term, most: int = text.MOST_NAMES) -> str:
+    return term.name.translate(_SUBSCRIPTS) + term.text(most)[len(term.name) :]
+
+
+class Stage:
+    """The places of a question's variables. They depend on the model alone, where it is small enough."""
+
+    def __init__(self, question: Question) -> None:
+        self.question, whole = question, question.whole
+        all_fits = whole.vertex_count <= MOST_DRAWN and whole.edge_count <= MOST_EDGES
+        graph = whole if all_fits else question.graph
+        _check_size(graph.vertex_count, graph.edge_count)
+        self.number = {name: number for number, name in enumerate(graph.labels)}
+        self.arcs = None
+        if whole.arcs is not None:
+            named = map(whole.labels.pick, whole.arcs.tolist())
+            self.arcs = [(u, v) for u, v in named if u in self.number and v in self.number]
+        self.edges = [(u, v) for u, v in map(question.graph.labels.pick, question.graph.edges().tolist())]
+        self._labels = tuple(map(label_of, graph.labels))
+        arcs = None if self.arcs is None else tuple((self.number[u], self.number[v]) for u, v in self.arcs)
+        self.layout = graph_layout(self._labels, tuple(map(tuple, graph.edges().tolist())), arcs)
+        self.roles = {name: "vertex" if name in question.graph.labels else "pruned" for name in self.number}
+        for names, role in ((question.query, "query"), (question.evidence, "observed")):
+            self.roles |= {name: role for name in names if name in self.number}
+
+    def line(self, edge: tuple[Any, Any], look: str, arrow: bool = False) -> Line:
+        return Line(self.layout.curve(self.number[edge[0]], self.number[edge[1]]), look, arrow)
+
+    def scene(self, title: str, lines: list[Line], looks: Mapping[Any, str] | None = None) -> Scene:
+        places = zip(self.number, self._labels, self.layout.centres, self.layout.sizes, strict=True)
+        chosen = self.roles | dict(looks or {})
+        boxes = [Box(label, centre, size, chosen[name]) for name, label, centre, size in places]
+        return Scene(title, self.layout.extent, boxes, lines)
+
+    def legend(self, **lines: str) -> dict[str, str]:
+        return lines | {role: role for role in ("query", "observed", "pruned") if role in self.roles.values()}
+
+
+def dag(question: Question) -> Scene:
+    stage = Stage(question)
+    if stage.arcs is None:
+        raise InputError("the model is undirected, so it has no DAG; the picture `moral` shows its graph")
+    lines = [
+        stage.line(arc, "faded" if stage.roles[arc[1]] == "pruned" else "arc", True) for arc in stage.arcs
+    ]
+    return replace(stage.scene("The network", lines), legend=stage.legend())
+
+
+def moral(question: Question) -> Scene:
+    stage, married = Stage(question), set(question.marriages)
+    lines = [stage.line(edge, "marriage" if edge in married else "edge") for edge in stage.edges]
+    if not question.directed:
+        return replace(stage.scene("The graph", lines), legend=stage.legend())
+    legend = stage.legend(marriage=counted(len(married), "marriage edge"))
+    return replace(stage.scene("Moral graph", lines), legend=legend)
+
+
+def induced(explanation: Explanation) -> Scene:
+    stage, fill = _stage_of(explanation), explanation.elimination.fill
+    lines = [stage.line(edge, "edge") for edge in stage.edges] + [stage.line(edge, "fill") for edge in fill]
+    legend = stage.legend(fill=counted(len(fill), "fill edge"))
+    return replace(stage.scene(f"Induced graph: width {explanation.width}", lines), legend=legend)
+
+
+def step(explanation: Explanation, number: int) -> Scene:
+    if not 1 <= number <= explanation.step_count:
+        raise InputError(f"there is no step {number}; the steps are 1 to {explanation.step_count}")
+    stage, now = _stage_of(explanation), explanation.steps[number - 1]
+    gone = set(explanation.order[: number - 1])
+
+    def lines(edges: Iterable[tuple[Any, Any]], look: str) -> list[Line]:
+        return [
+            stage.line(edge, "used" if now.variable in edge else look)
+            for edge in edges
+            if gone.isdisjoint(edge)
+        ]
+
+    earlier = [edge for done in explanation.steps[: number - 1] for edge in done.fill]
+    drawn = [stage.line(edge, "faded") for edge in stage.edges if not gone.isdisjoint(edge)]
+    drawn += lines(stage.edges, "edge") + lines(earlier, "earlier-fill") + lines(now.fill, "fill")
+    looks = dict.fromkeys(gone, "gone") | dict.fromkeys(now.scope, "neighbour") | {now.variable: "going"}
+    name = now.product.name.translate(_SUBSCRIPTS)
+    factors = [subscripted(term, 5) for term in now.factors[:5]] + ["…"] * (len(now.factors) > 5)
+    cost = [f"{counted(now.cells, 'cell')},", f"leaves {subscripted(now.result, 5)}"]
+    caption = [[f"{name} =", *(factors or ["1"])], cost + ["= 1"] * now.all_ones]
+    if now.fill:
+        caption.append(["fill:", *text.edge_list(now.fill, 4).split(" ")])
+    title = f"Step {number}: sum out {shortened(now.variable)}"
+    return replace(stage.scene(title, drawn, looks), caption=caption)
+
+
+def clique_tree(explanation: Explanation) -> Scene:
+    """The maximal cliques with their sizes and, on each edge, the variables that its two ends share."""
+    elimination = explanation.elimination
+    _check_size(len(elimination.clique_steps), elimination.graph.edge_count + elimination.fill_edges)
+    cliques = explanation.cliques or [[]]
+    states = dict(zip(elimination.graph.labels, elimination.graph.states.tolist(), strict=True))
+    cells = [math.prod(states[name] for name in clique) for clique in cliques]
+    labels = [f"{_members(c, FONT_SIZE)}\n{counted(n, 'cell')}" for c, n in zip(cliques, cells, strict=True)]
+    stands_out = min(cells) < max(cells)
+    looks = ["largest" if stands_out and n == max(cells) else "clique" for n in cells]
+    edges = []
+    for a, b in elimination.decomposition.edges.tolist():
+        edges += [(a, len(labels)), (b, len(labels))]
+        labels.append(_members([name for name in cliques[a] if name in cliques[b]], SEPARATOR_FONT_SIZE))
+        looks.append("separator")
+    fonts = [SEPARATOR_FONT_SIZE if look == "separator" else FONT_SIZE for look in looks]
+    sizes = np.array([box_size(label, font, 18) for label, font in zip(labels, fonts, strict=True)])
+    layout = tree_layout(sizes, edges)
+    boxes = [*map(Box, labels, layout.centres, sizes, looks, fonts)]
+    meanings = {"clique": "maximal clique", "largest": "largest table", "separator": "shared variables"}
+    legend = {look: meaning for look, meaning in meanings.items() if look in looks}
+    lines = [Line(layout.link(*edge), "edge") for edge in edges]
+    return Scene("Clique tree", layout.extent, boxes, lines, legend)
+
+
+def _stage_of(explanation: Explanation) -> Stage:
+    graph = explanation.question.graph
+    _check_size(graph.vertex_count, graph.edge_count + explanation.elimination.fill_edges)
+    return Stage(explanation.question)
+
+
+def _check_size(vertices: int, edges: int) -> None:
+    if vertices > _MOST_ON_REQUEST or edges > 2 * MOST_EDGES:
+        raise LimitExceeded(
+            f"{vertices:,} vertices and {edges:,} edges are too many to draw (the most are "
+            f"{_MOST_ON_REQUEST} and {2 * MOST_EDGES:,}); the cost profile shows a model of any size"
+        )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{units.count(count)} {noun}{'s' * (count != 1)}"
+
+
+def _members(names: Sequence[Any], font_size: float) -> str:
+    words = [f"{shortened(name)}," for name in names[: text.MOST_NAMES]]
+    words += [f"and {len(names) - text.MOST_NAMES} more,"] * (len(names) > text.MOST_NAMES)
+    return "\n".join(wrapped(words, font_size * max(14, 1.6 * len(words)), font_size))[:-1] or "∅"
