@@ -47,8 +47,10 @@ def _separator(text: str) -> str:
         return sum(bool(re.search(pattern, line)) for line in sample)
 
     tabs, spaced = share(r"[^,;\s] *\t\s*[^,;\s]"), share(r"\S\s+\S")
+    if tabs < spaced and not share(r"^[^\t]*\S +\S[^\t]*\t|^[^\t]+\t[^\t]*\S +\S"):
+        tabs = 0  # tabs and spaces are mixed, and no name holds a space
     commas = share(r",\s*\S") - share(r"^[^\s,]+\s+[^\s,]+\s+-?\d+,\d+$")
-    counts = {";": share(r";\s*\S"), "\t": tabs if tabs == spaced else 0, ",": commas}
+    counts = {";": share(r";\s*\S"), "\t": tabs, ",": commas}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] and 2 * counts[best] >= len(sample) else " "
 
@@ -56,14 +58,14 @@ def _separator(text: str) -> str:
 def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     """The rows that are not blank, and the line of each."""
     if separator == " ":
-        text = re.sub(r"(?m)^ +| +$", "", re.sub(r"[^\S\n]{2,}|[^\S\n ]", " ", text))
+        text = "\n".join([" ".join(line.split()) for line in text.split("\n")])
     elif '" ' in text:
         text = re.sub(rf'(?m)" ++(?={re.escape(separator)}|$)', '"', text)
     reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, lines, line = [], [], 0
     try:
         for raw in reader:
-            row = [*map(str.strip, raw)]
+            row = [cell.strip() for cell in raw]
             if any(row):
                 rows.append(row)
                 lines.append(line + 1)

@@ -21,6 +21,7 @@ _HEADERS = {
     "a": ("b",),
     "u": ("v",),
 }
+_COMMON = ("parent", "source", "from")
 _FILLER = re.compile(r"node|vertex|variable|name|id|[\W_]")
 _TITLE_ROWS = 10
 
@@ -29,7 +30,7 @@ def read(rows: list[list[str]], lines: list[int], directed: bool) -> Graph:
     first, columns, of_parents = _layout(rows)
     tail, head = columns
     numbers: dict[str, int] = {}
-    ends = []
+    ends: list[int] = []
     for row, line in zip(rows[first:], lines[first:], strict=True):
         if len(row) <= max(columns) or not row[tail] or not row[head]:
             raise InputError(f"line {line}: expected the two ends of an edge, not {quoted(' '.join(row))}")
@@ -68,7 +69,7 @@ def _layout(rows: list[list[str]]) -> tuple[int, tuple[int, int], bool]:
     for i, row in enumerate(rows[:_TITLE_ROWS]):
         found = header_columns(row)
         if found and _is_heading(rows, i, found[0], found[1]):
-            shift = _has_row_numbers(row, rows[i + 1 :])
+            shift = int(_has_row_numbers(row, rows[i + 1 :]))
             return i + 1, (found[0] + shift, found[1] + shift), found[2]
     if len(rows) > 1 and (_is_text_over_numbers(rows) or _is_short_heading(rows)):
         shift = int(not rows[0][0])  # the unnamed index that pandas and R write
@@ -77,25 +78,27 @@ def _layout(rows: list[list[str]]) -> tuple[int, tuple[int, int], bool]:
 
 
 def _is_heading(rows: list[list[str]], index: int, tail: int, head: int) -> bool:
-    """Whether a row's words are not also the names of vertices, and only titles stand above it."""
+    """Whether a row is a header with only titles above it. An uncommon one must not name vertices."""
     header, body = rows[index], rows[index + 1 :]
-    words = {header[tail], header[head]}
-    if _has_likeness(header[tail], body):
-        return False
-    if not all(words.isdisjoint(row) or row == header for row in body):
-        return False
-    if any(row == header for row in body):
-        raise InputError(f"the header {quoted(' '.join(header))} appears twice")
-    named = {cell for row in body for cell in row[:2]} if index else set()
-    return not any(len(row) > 1 and row[1] and not named.isdisjoint(row[:2]) for row in rows[:index])
+    named = {cell for row in body for cell in row[:2]}
+    above = [row for row in rows[:index] if len(row) > 1 and row[1]]
+    if header[tail].lower() in _COMMON:
+        if index and (header[tail] in named or any(not named.isdisjoint(row[:2]) for row in above)):
+            return False
+        if header in body:
+            raise InputError(f"the header {quoted(' '.join(header))} appears twice")
+        return True
+    return (
+        not above
+        and named.isdisjoint((header[tail], header[head]))
+        and not _has_likeness(header[tail], named)
+    )
 
 
-def _has_likeness(word: str, body: list[list[str]]) -> bool:
+def _has_likeness(word: str, names: Collection[str]) -> bool:
     """Whether vertices have names like this one: ``node3`` beside ``node1``, or ``w`` beside ``u``."""
     like = re.compile(r"[^\W\d]" if len(word) == 1 else re.escape(word[:-1]) + r"\d+")
-    return (len(word) == 1 or word.endswith("1")) and any(
-        like.fullmatch(cell) for row in body for cell in row[:2]
-    )
+    return (len(word) == 1 or word.endswith("1")) and any(map(like.fullmatch, names))
 
 
 def _is_short_heading(rows: list[list[str]]) -> bool:

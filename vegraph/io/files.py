@@ -1,8 +1,11 @@
 """``load`` and ``save``: any MODEL in, and a file out in the format that its extension names."""
 
+import gc
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +60,7 @@ def load(spec: Any, *, states: int | None = None, directed: bool = False) -> "Ne
     shown = "stdin" if text == "-" else text if is_file or len(text) < 300 else text[:_NAME_SHOWN] + "..."
     with located(shown):
         if text in TEXTBOOK:
-            model = TEXTBOOK[text]()
+            model: Network | Graph = TEXTBOOK[text]()
         else:
             model = _read(Path(text), directed) if is_file else _resolve(text, directed)
         model.name = model.name or shown
@@ -104,9 +107,23 @@ def direction_note(spec: str | Path, model: "Network | Graph") -> str | None:
 def _read(path: Path, directed: bool) -> "Network | Graph":
     source = format_of(path)
     options = {"directed": directed} if source is DELIMITED else {}
-    model = source.function(source.reader)(read_bytes(path), **options)
+    read = source.function(source.reader)
+    with _collector_paused():
+        model = read(read_bytes(path), **options)
     model.name = split_name(path)[0]
     return model
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of small objects, which the cycle collector would scan again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _resolve(spec: str, directed: bool) -> "Network | Graph":

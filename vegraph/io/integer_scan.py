@@ -31,7 +31,7 @@ def scan(text: NDArray[np.uint8], values: Ints, ends: Ints, tags: NDArray[np.uin
             first = i = i + (char == _MINUS)
             value = 0
             while _ZERO <= text[i] <= _NINE and value < _LARGEST:
-                value = 10 * value + (np.int64(text[i]) - _ZERO)
+                value = 10 * value + (int(text[i]) - _ZERO)
                 i += 1
             if i == first or text[i] > _SPACE:
                 return count, i

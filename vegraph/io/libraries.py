@@ -8,12 +8,16 @@ import numpy as np
 
 from vegraph.base.arrays import Floats
 from vegraph.base.errors import InputError, VegraphError
+from vegraph.io import limits
+from vegraph.model.factor import Factor
 from vegraph.model.network import Network
 
 if TYPE_CHECKING:
     import networkx as nx
 
     from vegraph.graph.core import Graph
+
+_NUMPY_AXES = 64
 
 
 def from_object(model: Any) -> "Network | Graph":
@@ -165,8 +169,6 @@ def _factors(network: Network) -> list[tuple[list[Any], Floats]]:
 
     Neither library takes every Markov network as it is.
     """
-    from vegraph.model.factor import Factor
-
     if not isinstance(network, Network):
         raise InputError(f"this needs a network with tables, not {type(network).__name__}")
     merged: dict[frozenset[Any], Factor] = {}
@@ -178,4 +180,5 @@ def _factors(network: Network) -> list[tuple[list[Any], Floats]]:
     scalar, factors = merged.pop(frozenset(), None), list(merged.values())
     if scalar is not None and factors:
         factors[0] = factors[0] * scalar
+    limits.check(max((len(factor.scope) for factor in factors), default=0), _NUMPY_AXES, "axes in a table")
     return [(list(factor.scope), factor.values) for factor in factors]

@@ -77,12 +77,12 @@ def pgmpy_order(
     network = from_object(model)
     if not isinstance(network, Network):
         raise InputError("this needs a network with tables")
-    query = [variables] if isinstance(variables, str) else list(variables)
+    query = [variables] if isinstance(variables, str) else [*map(str, variables)]
     problem = pose(network, query, evidence)
     chosen = order(problem.graph, method, last=problem.last, **_for_table_size(options)).order
     # pgmpy's own labels, which need not be strings.
     nodes = {str(node): node for node in (network.variables if model is network else model)}
-    kept = {*map(str, query), *map(str, evidence or ())}
+    kept = {*query, *map(str, evidence or ())}
     return [nodes[name] for name in map(str, [*problem.pruned, *chosen]) if name not in kept]
 
 
