@@ -14,6 +14,7 @@ import vegraph as vg
 from tests.strategies import random_graph, random_network, seeds
 from vegraph import view
 from vegraph.view import canvas, scenes
+from vegraph.view.notebook import picture_html
 
 
 def axes(width=6, height=4):
@@ -122,7 +123,7 @@ def test_names_stay_text_in_a_terminal_markdown_latex_and_a_notebook(awkward, aw
         assert not re.search("<(b|i|u|em|/script)>", page)
     latex = awkward.to_latex()
     assert all(name in latex for name in [r"a\$b\$", r"50\%\_x", r"\textless{}b\textgreater{}", "{[}red{]}"])
-    assert len(re.findall(r"(?<!\\)[$%]", latex)) == 2  # around the formula
+    assert len(re.findall(r"(?<!\\)[$%]", latex.split("\n\n", 1)[1])) == 2  # around the formula
 
 
 def test_a_large_model_gets_a_profile_and_refuses_a_hairball(tmp_path):
@@ -140,6 +141,12 @@ def test_the_smallest_models_can_be_drawn(graph, tmp_path):
     for name in ("a.svg", "a.html"):
         e.save(tmp_path / name)
         assert "<svg" in (tmp_path / name).read_text(encoding="utf-8")
+
+
+def test_a_notebook_gets_pictures(lecture):
+    assert lecture._repr_html_().count("<img") == 2
+    assert picture_html(vg.load("student")).count('<img alt="dag"') == 1
+    assert vg.explain(vg.load("chain")).plot()._repr_png_().startswith(b"\x89PNG")
 
 
 def test_refusals(lecture):

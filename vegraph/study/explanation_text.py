@@ -22,6 +22,10 @@ MOST_NAMES = 24  # in one list
 _PROFILE_FROM = 13  # steps; fewer are taken in at a glance
 _NARROWEST = 120  # columns
 _LATEX_COLUMNS = 105
+_LATEX_ROWS = 30
+_LATEX_OPENING = r"""\begin{flushleft}\footnotesize\setlength{\parskip}{1ex}\setlength{\tabcolsep}{3pt}
+\providecommand{\resizebox}[3]{#3} % With graphicx, a wide table shrinks to fit.
+\providecommand{\fittoline}[1]{\sbox0{#1}\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{#1}\else#1\fi}"""
 # Lines break between factors if they can, and else between names.
 _BREAKS = (re.compile(r"(?<=\)) |(?<=\},) "), re.compile(r"(?<=[,|)\]]) "), re.compile(" "))
 
@@ -287,13 +291,24 @@ def markdown(explanations: Sequence["Explanation"]) -> str:
 def latex(explanations: Sequence["Explanation"]) -> str:
     parts = []
     for explanation in explanations:
-        parts += [_folded(table, _LATEX_COLUMNS).to_latex() for table in tables(explanation, False)]
+        parts += [part for table in tables(explanation, with_formula=False) for part in _latex_parts(table)]
         if explanation.step_count <= MOST_STEPS_LISTED:
             breakable = formula(explanation, "latex").replace(r"\, ", r"\,\allowbreak ")
             parts.append(rf"$\displaystyle {breakable}$")
-    parts += [side_by_side(explanations).to_latex()] * (len(explanations) > 1)
-    opening = r"\begin{flushleft}\scriptsize\setlength{\parskip}{1ex}\setlength{\tabcolsep}{3pt}"
-    return "\n\n".join([opening, *parts, r"\end{flushleft}"]) + "\n"
+    parts += _latex_parts(side_by_side(explanations)) if len(explanations) > 1 else []
+    return "\n\n".join([_LATEX_OPENING, *parts, r"\end{flushleft}"]) + "\n"
+
+
+def _latex_parts(table: Table) -> list[str]:
+    """A tabular cannot break across pages, so a long table becomes several."""
+    rows = _folded(table, _LATEX_COLUMNS).rows
+    pieces = [Table(table.header, rows[i : i + _LATEX_ROWS]) for i in range(0, len(rows), _LATEX_ROWS)]
+    title = [rf"\textbf{{{escape_latex(table.title)}}}\nopagebreak"] if table.title else []
+    return [
+        *title,
+        *(rf"\fittoline{{{piece.to_latex()}}}" for piece in pieces),
+        *map(escape_latex, table.notes),
+    ]
 
 
 def _is_normalised(explanation: "Explanation") -> bool:

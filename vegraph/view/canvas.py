@@ -65,9 +65,16 @@ def literal(name: object) -> str:
     return "\N{ZERO WIDTH SPACE}" + text if text.startswith("_") else text
 
 
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even where pyplot has never been used."""
+
+    def _repr_png_(self) -> bytes:
+        return picture_bytes(self, "png", 80)
+
+
 def new_figure(width: float = 7.0, height: float = 4.5) -> Figure:
     """A figure, sized in inches, that pyplot does not know of: for files and pages."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return NotebookFigure(figsize=(width, height), layout="constrained")
 
 
 def axes_or_new(ax: Axes | None, width: float = 7.0, height: float = 4.5) -> Axes:

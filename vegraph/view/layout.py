@@ -199,7 +199,9 @@ def graph_layout(labels: tuple[str, ...], edges: Pairs, arcs: Pairs | None) -> L
     centres = place_in_layers(sizes[:, axes], layer, [*arcs, *downwards], marriages, gap)
     if not long:  # a wide drawing needs tall gaps, or its edges run flat
         centres[:, 1] *= np.clip(0.55 * np.ptp(centres[:, 0]) / max(np.ptp(centres[:, 1]), 1), 1, 1.6)
-    return Layout(polished(centres, sizes[:, axes], np.array(layer), arcs, marriages)[:, axes], sizes, edges)
+    if any(len(others) > 1 for others in parents):  # a tree is clear as it is
+        centres = polished(centres, sizes[:, axes], np.array(layer), arcs, marriages)
+    return Layout(centres[:, axes], sizes, edges)
 
 
 def tree_layout(sizes: Floats, edges: Pairs) -> Layout:

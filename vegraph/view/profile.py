@@ -33,16 +33,17 @@ def draw_cost(
     shown, ax = several(explanations), canvas.axes_or_new(ax)
     if all(e.step_count <= MOST_BARS and e.cells < 10**9 for e in shown):
         _draw_bars(shown, ax)
+    elif len(shown) > 1:  # many steps of several orderings would hide each other
+        _draw_along(shown, [e.hotspots.running for e in shown], 10, _power_of_ten, ax)
+        ax.set(title="Cost so far", ylabel="cells of every ψ up to this step")
+        return ax
     else:
-        _draw_along(shown, [e.hotspots.cells for e in shown], 10, ax)
-        _label_heights(ax, _power_of_ten)
-        if len(shown) == 1:
-            _draw_running_total(shown[0], ax)
-            if ranks:
-                _number_peaks(shown[0], ax)
+        _draw_along(shown, [shown[0].hotspots.cells], 10, _power_of_ten, ax)
+        _draw_running_total(shown[0], ax)
+        if ranks:
+            _number_peaks(shown[0], ax)
     total = f": {units.count(shown[0].cells)} cells in all" if len(shown) == 1 else ""
-    ax.set_title(f"Cost of each step{total}")
-    ax.set_ylabel("cells of ψ")
+    ax.set(title=f"Cost of each step{total}", ylabel="cells of ψ")
     return ax
 
 
@@ -50,8 +51,7 @@ def draw_cost(
 def draw_memory(explanations: Explained | Sequence[Explained], ax: Axes | None = None) -> Axes:
     """Draw the bytes that each step holds: its ψ in full, and every τ until that is used."""
     shown, ax = several(explanations), canvas.axes_or_new(ax)
-    _draw_along(shown, [e.hotspots.bytes for e in shown], 32, ax)
-    _label_heights(ax, lambda power: text.memory(32**power))
+    _draw_along(shown, [e.hotspots.bytes for e in shown], 32, lambda power: text.memory(32**power), ax)
     peak = f": {text.memory(max(shown[0].hotspots.bytes, default=0))} at most" if len(shown) == 1 else ""
     ax.set_title(f"Memory{peak}")
     ax.set_ylabel("ψ and the waiting τ")
@@ -135,7 +135,9 @@ def _draw_bars(shown: list[Explanation], ax: Axes) -> None:
     ax.margins(y=0.1)
 
 
-def _draw_along(shown: list[Explanation], series: list[list[int]], base: int, ax: Axes) -> None:
+def _draw_along(
+    shown: list[Explanation], series: list[list[int]], base: int, label: Callable[[int], str], ax: Axes
+) -> None:
     """Heights are logarithms on a linear axis, because a count may be too large for a float."""
     for i, (explanation, counts) in enumerate(zip(shown, series, strict=True)):
         runs, colour = peaks(counts, _MOST_POINTS), canvas.PALETTE[i % len(canvas.PALETTE)]
@@ -143,12 +145,16 @@ def _draw_along(shown: list[Explanation], series: list[list[int]], base: int, ax
             [math.log(peak, base) for *_, peak in runs],
             [0.5, *(end + 0.5 for _, end, _ in runs)],
         )
-        style: dict[str, Any] = {"fill": True, "linewidth": 0} if len(shown) == 1 else {"linewidth": 1.2}
+        style: dict[str, Any] = (
+            {"fill": True, "linewidth": 0} if len(shown) == 1 else {"linewidth": 1.8, "baseline": None}
+        )
         ax.stairs(heights, edges, color=colour, label=_legend_entry(explanation), **style)
     ax.set(xlabel="step", xlim=(0.5, max(shown[0].step_count, 1) * 1.02 + 0.5))
     ax.set_ylim(0, max(1.0, ax.get_ylim()[1] * 1.06))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], nbins=6))
     ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.yaxis.set_major_locator(MaxNLocator(7, integer=True))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda power, _: label(max(round(power), 0))))
     ax.grid(axis="y")
     if len(shown) > 1:
         ax.legend(loc="upper left")
@@ -160,11 +166,6 @@ def _draw_running_total(explanation: Explanation, ax: Axes) -> None:
     line = ax.plot([end for _, end, _ in runs], heights, color=canvas.ORANGE, linewidth=2)
     ax.set_ylim(top=1.05 * max([1, *heights]))
     ax.legend([ax.patches[-1], *line], ["this step", "running total"], loc="upper left")
-
-
-def _label_heights(ax: Axes, label: Callable[[int], str]) -> None:
-    ax.yaxis.set_major_locator(MaxNLocator(7, integer=True))
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda power, _: label(max(round(power), 0))))
 
 
 def _power_of_ten(power: int) -> str:

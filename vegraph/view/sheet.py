@@ -85,7 +85,7 @@ def _sections(given: Explained | Sequence[Explained], picture: str | None, step_
         steps = _step_panels(explanation, step_side)
         induced, tree = _panel(scenes.induced(explanation)), _panel(scenes.clique_tree(explanation))
         if explanation.step_count > profile.MOST_BARS:  # the steps are many and small, so they come last
-            groups = [[*before, induced], [tree, *_where_panels(explanation)], steps]
+            groups = [[*before, induced, tree], _where_panels(explanation), steps]
         else:
             groups = [[*before, *steps, induced], [tree]]
         if explanation is explanations[-1] and explanation.step_count:
@@ -163,7 +163,7 @@ def _rows(panels: list[Panel], room: float) -> Iterator[list[Panel]]:
 @canvas.styled()
 def _set_out(sections: list[Section], heading_size: float = 18) -> Figure:
     sizes = [_outer_size(panel) for section in sections for group in section.groups for panel in group]
-    room = max(1200, 1.15 * math.sqrt(sum(width * height for width, height in sizes)))
+    room = max(1200, 1.3 * math.sqrt(sum(width * height for width, height in sizes)))
     placed, headings = [], []
     width, y = 200.0, _GAP / 2
     for section in sections:
@@ -178,7 +178,7 @@ def _set_out(sections: list[Section], heading_size: float = 18) -> Figure:
                 x += _outer_size(panel)[0]
             width, y = max(width, x), y + max(_outer_size(panel)[1] for panel in row)
     height = y - _GAP / 4
-    figure = Figure(figsize=(width / 72, height / 72))
+    figure = canvas.NotebookFigure(figsize=(width / 72, height / 72))
     figure.set_layout_engine("none")
     for heading, top in headings:
         place = _GAP / width, 1 - (top + 4) / height
