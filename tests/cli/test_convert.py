@@ -27,6 +27,12 @@ def test_a_refusal_writes_nothing(cli, tmp_path):
     assert "needs tables" in outcome.err
 
 
+def test_the_input_is_not_written_over(cli, tmp_path):
+    (tmp_path / "a.gr").write_text("c precious\np tw 1 0\n")
+    assert cli("convert", tmp_path / "a.gr", tmp_path / "a.gr").status == 2
+    assert "precious" in (tmp_path / "a.gr").read_text()
+
+
 def test_generate_repeats(cli, tmp_path):
     for name in ("a.bif.gz", "b.bif.gz"):
         assert cli("generate", "random-dag:n=9,seed=3", tmp_path / name, "--json").json["variables"] == 9

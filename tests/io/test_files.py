@@ -12,7 +12,7 @@ import pytest
 import vegraph as vg
 from tests.io.samples import BIF, EDGES, GRAPHS, edges_of, farm
 from vegraph.io import atomic, limits, source
-from vegraph.io.evidence import load_evidence
+from vegraph.io.evidence import load_evidence, load_evidence_rows
 
 
 @pytest.mark.parametrize(("extension", "codec"), [("gz", gzip), ("XZ", lzma), ("bz2", bz2)])
@@ -78,7 +78,7 @@ CROWD = " ".join(map(str, range(1, 30_001)))
         ("a.uai", f"MARKOV 60 {'2 ' * 60} 1 60 {' '.join(map(str, range(60)))} {2**60}"),
         ("a.bif", WIDE_BIF),
         ("a.dot", "graph " + "{" * 5000),
-        ("a.dot", f"graph {{ {{{CROWD}}} -- {{{CROWD}}} }}"),
+        ("a.dot", f"graph {{ {{{CROWD[:60_000]}}} -- {{{CROWD[:60_000]}}} }}"),
         ("a.csv", "parent,child\n" + "".join(f"{i},hub\n" for i in range(30_000))),
         ("a.graphml", "<graphml>" + "<a>" * 5000),
     ],
@@ -129,6 +129,33 @@ def test_evidence(tmp_path, name, text, expected):
     else:
         with pytest.raises(vg.InputError, match=f"{name}: .*{expected}"):
             load_evidence(tmp_path / name, farm())
+
+
+CASES = [{"soil": "clay", "rain": "wet"}, {}, {"rain": "dry"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("soil,rain\nclay,wet\n,\n\n,dry\n", CASES),
+        ("\ufeff# cases\r\n\r\nsoil; rain;\r\nclay ;wet;\r\n;;\r\n;dry;", CASES),
+        ("\tsoil\train\n0\tclay\twet\n1\t\t\n2\t\tdry\n", CASES),
+        ('"soil" "rain"\n"clay" "wet"\nNA NA\nNA "dry"\n', CASES),
+        ('rain\nwet\n""\n', [{"rain": "wet"}, {}]),
+        ("soil,rain\nclay,wet\n\nclay,damp\n", "line 4: unknown state 'damp'"),
+        ("soil,rian\nclay,wet\n", "line 1: unknown variable 'rian'"),
+        ("soil,soil\nclay,clay\n", "line 1: .*twice"),
+        ("soil,rain\nclay\n", "line 2: the row has 1 cells"),
+        ("soil,rain\n", "expected a header"),
+    ],
+)
+def test_rows_of_evidence(tmp_path, text, expected):
+    (tmp_path / "a.csv").write_bytes(text.encode())
+    if isinstance(expected, list):
+        assert load_evidence_rows(tmp_path / "a.csv", farm()) == expected
+    else:
+        with pytest.raises(vg.InputError, match=f"a.csv: {expected}"):
+            load_evidence_rows(tmp_path / "a.csv", farm())
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):

@@ -8,13 +8,14 @@ import pytest
 
 import vegraph as vg
 from tests.io.samples import GRAPHS, NETWORKS, TD, farm
-from vegraph.io.evidence import load_evidence
+from vegraph.io.evidence import load_evidence, load_evidence_rows
 from vegraph.io.pace import read_td
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 SAMPLES = (
     NETWORKS | GRAPHS | {"a.td": TD, "a.evid": "1\n2 0 1 1 2\n", "a.json": '{"rain": "wet", "soil": "loam"}'}
 )
+SAMPLES["cases.csv"] = "rain,soil\nwet,\n,clay\ndry,sand\n"
 INSERTS = [*'(){}[]<>|;:,="\\/*%#-+. \t\n\x00é²٣', "", "0", "-1", "1e999", "nan", "9" * 30, "9" * 5000]
 INSERTS += ["//", "/*", "<!--", "default", "table", "property", "subgraph", "->", "c", 'sep="', "\udcff"]
 
@@ -37,6 +38,8 @@ def test_damaged_files(tmp_path, name):
         try:
             if path.suffix in (".evid", ".json"):
                 load_evidence(path, network)
+            elif path.stem == "cases":
+                load_evidence_rows(path, network)
             else:
                 (read_td if path.suffix == ".td" else vg.load)(path)
         except vg.VegraphError as error:

@@ -42,12 +42,17 @@ def test_bif_dialects(load_text, old, new):
 
 
 @pytest.mark.parametrize(
-    "state", ["<5", ">=7.5", "12+", "Dry/Damp", "0", "None", "très", "very wet", "table"]
+    "state",
+    ["<5", ">=7.5", "12+", "Dry/Damp", "0", "None", "très", "very wet", "table", "(0, 5]", "[1,2)", "a(b)"],
 )
 def test_bare_states_are_names(load_text, state):
     network = load_text("a.bif", BIF.replace("wet", state))
     assert network.states["rain"] == ["dry", state]
     np.testing.assert_allclose(full_joint(network), JOINT)
+
+
+def test_bare_variables_may_hold_spaces(load_text):
+    assert load_text("a.bif", BIF.replace("soil", "top soil")).parents("crop") == ["rain", "top soil"]
 
 
 def test_tables_may_come_before_variables(load_text):

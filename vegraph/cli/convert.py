@@ -1,10 +1,12 @@
 """``vegraph convert``."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
+from vegraph.base.errors import InputError
 from vegraph.cli import options
 
 Output = Annotated[
@@ -27,5 +29,7 @@ def command(
     from vegraph.io.conversion import Written
     from vegraph.io.files import save
 
+    if os.path.isfile(model) and os.path.isfile(out) and out.samefile(model):
+        raise InputError(f"{out} is the input, whose comments and layout would be lost; choose another name")
     loaded = options.read_model(model, states, directed)
     options.show(Written(loaded, out, save(loaded, out)), as_json)

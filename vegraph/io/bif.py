@@ -33,6 +33,8 @@ def _text_before(marks: str) -> str:
 _TOKEN = re.compile(rf"{_GAP}({STRING}|{_WORD}|.|)", re.DOTALL)
 _LIST_ITEM = re.compile(rf'{_COMMENT}|({STRING}|(?:[^\s,"/]++|/(?![/*]))++)', re.DOTALL)
 _ROW = re.compile(rf"{_GAP}\(({_text_before('(){};')})\)({_text_before('(){};')});", re.DOTALL)
+_ROW_WITH_BRACKETS = re.compile(rf"{_GAP}\(([^{{}};\n]*)\)({_text_before('(){};')});", re.DOTALL)
+_BETWEEN_COMMAS = re.compile(r"\s*+(?:([(\[][^,()\[\]]*,[^,()\[\]]*[)\]])\s*|([^,]+))(?:,|$)")
 _LIST = re.compile(_text_before("(){};"), re.DOTALL)
 _STATES = re.compile(_text_before("{}"), re.DOTALL)
 _FREE_TEXT = re.compile(r'(?:"[^"\n]*+"|"[^"]*+"(?=\s*;)|[^;])*+')
@@ -47,8 +49,9 @@ class _Block:
     """A ``probability`` block, kept as text until every variable is known."""
 
     start: int
-    child: str
-    parents: list[str]
+    family: str
+    child: str = ""
+    parents: list[str] = field(default_factory=list)
     rows: list[re.Match[str]] = field(default_factory=list)
     lists: dict[str, Floats] = field(default_factory=dict)  # "table" and "default"
 
@@ -77,6 +80,7 @@ def read(data: bytes) -> "Network | Graph":
         rows = _Rows(cache(_names), cache(_numbers))
         for block in blocks:
             scanner.start = block.start
+            block.child, *block.parents = _family(block.family, declared)
             declared.add_table(block.child, block.parents, _table(scanner, block, declared, rows))
     return declared.model()
 
@@ -91,6 +95,8 @@ def _skip_property(scanner: Scanner, wanted: str) -> None:
 
 def _read_variable(scanner: Scanner, declared: Declarations) -> None:
     start, name, states = scanner.start, scanner.name(_MARKS), []
+    while scanner.token not in _MARKS and scanner.token.lower() not in _KEYWORDS:
+        name += " " + scanner.take()  # pgmpy does not quote a name with spaces
     scanner.expect("{")
     while scanner.token != "}":
         if not scanner.accept("type"):
@@ -114,10 +120,8 @@ def _read_variable(scanner: Scanner, declared: Declarations) -> None:
 
 def _read_block(scanner: Scanner) -> _Block:
     scanner.expect("(")
-    block = _Block(scanner.start, scanner.name(_MARKS), [])
-    scanner.accept("|")
-    while not scanner.accept(")"):
-        block.parents.append(scanner.name(_MARKS))
+    block = _Block(scanner.start, scanner.span(_LIST))
+    scanner.expect(")")
     scanner.expect("{")
     while not scanner.accept("}"):
         keyword = scanner.token.lower()
@@ -125,7 +129,7 @@ def _read_block(scanner: Scanner) -> _Block:
             _read_rows(scanner, block.rows)
         elif keyword in ("table", "default"):
             if keyword in block.lists:
-                raise InputError(f"{block.child!r} has two {keyword!r} lines")
+                raise InputError(f"this block has two {keyword!r} lines")
             scanner.take()
             numbers = scanner.span(_LIST)
             if scanner.token != ";":
@@ -136,9 +140,20 @@ def _read_block(scanner: Scanner) -> _Block:
     return block
 
 
+def _family(text: str, declared: Declarations) -> list[str]:
+    """The child and then its parents."""
+    parts = [part.strip() for part in re.split("[|,]", text)]
+    if '"' not in text and all(part in declared.states for part in parts):
+        return parts
+    names = [unquote(token) for token in _TOKEN.findall(text) if token not in ("", "|")]
+    if not names:
+        raise InputError("a probability block names no variable")
+    return names
+
+
 def _read_rows(scanner: Scanner, rows: list[re.Match[str]]) -> None:
     position, text = scanner.start, scanner.text
-    while row := _ROW.match(text, position):
+    while row := _ROW.match(text, position) or _ROW_WITH_BRACKETS.match(text, position):
         rows.append(row)
         position = row.end()
     if position > scanner.start:
@@ -157,10 +172,10 @@ def _words(text: str) -> list[str]:
 
 
 def _names(text: str, count: int) -> list[str]:
-    """The names in a list. Unquoted ones may hold spaces, where commas show how to reach the count."""
+    """The names in a list. Where the count shows it, unquoted ones hold spaces or are intervals."""
     names = _words(text)
-    if len(names) > count and text.count(",") == count - 1:
-        return [" ".join(_words(part)) for part in text.split(",")]
+    if len(names) > count and len(parts := _BETWEEN_COMMAS.findall(text)) == count:
+        return [interval or " ".join(_words(other)) for interval, other in parts]
     return names
 
 

@@ -154,7 +154,7 @@ def _resolve(spec: str, directed: bool) -> "Network | Graph":
     from vegraph.model.generators import GENERATORS, generate
 
     if prefix not in GENERATORS:
-        known = [*TEXTBOOK, *GENERATORS, "bnlearn:NAME", "sat:FILE"]
+        known = [*(TEXTBOOK | GENERATORS), "bnlearn:NAME", "sat:FILE"]
         raise InputError(f"no such file, and an {unknown('model', prefix, known)}")
     return generate(spec)
 
