@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import vegraph as vg
+from vegraph.ordering import registry
 from vegraph.study.turns import Turns, lock_path
 
 HEURISTICS = """
@@ -114,6 +115,19 @@ def test_only_what_changed_runs_again(tmp_path):
     assert [row["width"] for row in first + second] == [1, 1, None, 2, 1, None]
     assert first[2]["status"] == "bad model"
     assert first[1:] == second[1:] and first == third
+
+
+def test_a_registered_name_reaches_the_worker_and_a_hoarder_is_stopped(tmp_path, request):
+    request.addfinalizer(lambda: registry.registered().pop("backwards"))
+    vg.heuristic(lambda graph: sorted(graph, reverse=True), name="backwards")
+
+    def hoarder(graph):
+        hoard = b"x" * 650 * 2**20
+        time.sleep(len(hoard))
+
+    spec = {"models": "chain", "orderings": ["backwards", hoarder], "memory": "1MiB"}
+    backwards, stopped = vg.run_study(spec, tmp_path, report=False).rows
+    assert (backwards["order"], stopped["status"]) == (list("DCBA"), "over memory")
 
 
 def test_a_cluster_survives_the_loss_of_a_worker(folder):

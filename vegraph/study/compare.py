@@ -15,7 +15,18 @@ from vegraph.io import atomic
 from vegraph.io.source import located
 from vegraph.model.network import Network
 from vegraph.ordering.registry import resolve
-from vegraph.study.rows import COLUMNS, INTERRUPTED, OK, Row, to_csv, to_frame, with_spelled_order
+from vegraph.study.rows import (
+    COLUMNS,
+    INTERRUPTED,
+    OK,
+    Row,
+    brief_count,
+    brief_seconds,
+    brief_size,
+    to_csv,
+    to_frame,
+    with_spelled_order,
+)
 from vegraph.study.settings import MAX_RUN_SECONDS, Settings, algorithm_names
 from vegraph.study.subject import Subject
 from vegraph.study.trial import Trial, set_lower_bound
@@ -27,6 +38,12 @@ if TYPE_CHECKING:
 _DEFAULT_ORDERINGS = (
     *("search", "min-fill", "weighted-min-fill", "min-degree", "min-weight", "min-width", "mcs"),
     *("topological", "reverse-topological", "random"),
+)
+_HEADER = ("ordering", "found in", "width", "bound", "cells", "table size", "predicted", "memory", "measured")
+_LEVELS = (
+    "Bound:      m·k^(w+1), from the width w alone.",
+    "Counts:     cells and table size, exact for each ordering.",
+    "Prediction: time and memory on this machine, made before the run that is measured.",
 )
 
 
@@ -90,18 +107,14 @@ class Comparison(Shown):
     def tables(self) -> list[Table]:
         first = self.rows[0]
         size = "{variables:,} variables, m = {factors:,} factors, at most k = {states} states".format(**first)
-        header = ["ordering", "found in", "width", "bound", "cells", "table size", "predicted", "measured"]
         lines = [*map(_ordering_line, sorted(self.rows, key=_expense))]
-        levels = (
-            "Three levels of cost: the bound m·k^(w+1); the exact counts, cells and table size; "
-            "the predicted time and memory."
-        )
         title = f"{self.model}: {size}" if self.model else size
-        tables = [Table([*header, "memory"], lines, title, [levels, self._width_note(), *self.notes])]
+        tables = [Table(_HEADER, lines, title, ["", *_LEVELS, self._width_note(), *self.notes])]
         if self.algorithms:
             header = ["algorithm", "operations", "whole query", "log10 P(e)", "status"]
             title = f"Algorithms, with the ordering {self.algorithms[0]['ordering']}"
-            tables.append(Table(header, [*map(_algorithm_line, self.algorithms)], title))
+            causes = [f"{row['algorithm']}: {row['detail']}" for row in self.algorithms if row["detail"]]
+            tables.append(Table(header, [*map(_algorithm_line, self.algorithms)], title, causes))
         return tables
 
     def _bound_at(self, width: int) -> tuple[int | None, float]:
@@ -255,15 +268,14 @@ def _ordering_line(row: Row) -> list[str]:
         row["ordering"],
         units.seconds(row["search_seconds"]),
         f"{row['width']} (+{row['width_gap']})",
-        *(units.count(row[key], row[f"log2_{key}"]) for key in ("bound", "cells", "table_size")),
-        units.seconds(row["predicted_seconds"]),
+        *(brief_count(row, key) for key in ("bound", "cells", "table_size")),
+        brief_seconds(row["predicted_seconds"]),
+        brief_size(row["predicted_bytes"]),
         units.seconds(row["measured_seconds"]) if row["status"] == OK else row["status"],
-        units.size(row["predicted_bytes"]),
     ]
 
 
 def _algorithm_line(row: Row) -> list[str]:
     operations = "-" if row["operations"] is None else units.count(int(row["operations"]))
     answer = "-" if row["log10_pr"] is None else f"{round(row['log10_pr'], 6) + 0:.6f}"
-    status = f"{row['status']}: {row['detail']}" if row["detail"] else row["status"]
-    return [row["algorithm"], operations, units.seconds(row["query_seconds"]), answer, status]
+    return [row["algorithm"], operations, units.seconds(row["query_seconds"]), answer, row["status"]]

@@ -3,12 +3,18 @@
 import ast
 import hashlib
 import inspect
+import io
+import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from vegraph.base.errors import InputError
 from vegraph.io.source import read_bytes
+
+_LIBRARY_FOLDERS = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
 
 
 def digest(*parts: object) -> str:
@@ -33,12 +39,32 @@ def of_script(path: Path) -> str:
     return digest(*map(of_file, sorted(reached)))
 
 
-def of_function(function: Any, pickled: bytes) -> str:
-    """A function from an importable module is pickled by its name alone, so its file counts too."""
-    module = inspect.getmodule(getattr(function, "func", function))
-    file = getattr(module, "__file__", None) or ""
-    importable = file.endswith(".py") and module is not None and module.__name__ != "__main__"
-    return digest(pickled, of_script(Path(file)) if importable else None)
+def pickled(method: Any) -> tuple[bytes, str]:
+    """A user's function as bytes, and its digest."""
+    stream = io.BytesIO()
+    pickler = _NotingPickler(stream)
+    try:
+        pickler.dump(method)
+    except Exception as error:
+        raise InputError(f"a function cannot be sent to a worker process: {error}") from None
+    return stream.getvalue(), digest(stream.getvalue(), *map(of_script, sorted(pickler.scripts)))
+
+
+class _NotingPickler(cloudpickle.Pickler):
+    """What can be imported is pickled by its name alone, so the user's files behind such names count too."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self.scripts: set[Path] = set()
+
+    def reducer_override(self, item: Any) -> Any:
+        named = inspect.isfunction(item) or inspect.isclass(item) or inspect.ismodule(item)
+        module = inspect.getmodule(item) if named else None
+        if module and module.__name__.partition(".")[0] not in ("__main__", "vegraph"):
+            file = Path(getattr(module, "__file__", None) or "")
+            if file.suffix == ".py" and not any(map(file.is_relative_to, _LIBRARY_FOLDERS)):
+                self.scripts.add(file)
+        return super().reducer_override(item)
 
 
 def defines(path: Path, name: str) -> bool:

@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from vegraph.base import units
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -27,6 +29,7 @@ COLUMNS = (
 )
 STUDY_COLUMNS = ("model", "seed", *COLUMNS)
 LISTS = ("trace", "order")  # JSON text in a CSV file and in a store
+_SECONDS_A_YEAR = 3.156e7
 
 
 def new_row(ordering: str, algorithm: str = VARIABLE_ELIMINATION) -> Row:
@@ -63,6 +66,24 @@ def log2_cost(row: Row, metric: str) -> float:
 
 def timed_eliminations(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row["status"] == OK and row["algorithm"] == VARIABLE_ELIMINATION]
+
+
+def brief_count(row: Row, key: str) -> str:
+    value, log2 = row[key], row[f"log2_{key}"]
+    return "-" if log2 is None else units.count(value if log2 < 19.9 else None, log2)
+
+
+def brief_seconds(value: float | None) -> str:
+    years = (value or 0) / _SECONDS_A_YEAR
+    return units.seconds(value) if years < 1e4 else f"{_one_digit(years)} years"
+
+
+def brief_size(value: float | None) -> str:
+    return units.size(value) if value is None or value < 1e15 else f"{_one_digit(value)} B"
+
+
+def _one_digit(value: float) -> str:
+    return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
 
 
 def with_spelled_order(row: Row) -> Row:

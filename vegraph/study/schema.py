@@ -80,7 +80,7 @@ def checked(keys: type[K], values: Mapping[str, Any]) -> K:
         return keys.model_validate(dict(values))
     except ValidationError as error:
         fault = error.errors()[0]
-        key = fault["loc"][0]
+        key = str(fault["loc"][0])
         if fault["type"] == "missing":
             raise InputError(f"the key {key!r} is missing") from None
         if fault["type"] == "too_short":

@@ -198,7 +198,7 @@ def _ordering(entry: Any, spec: Spec, settings: Settings, base: Path) -> _Orderi
     if isinstance(method, list | tuple):
         variables = tuple(map(str, method))
         return _Ordering(own.name or "given", variables, fingerprints.digest(variables), settings)
-    return _Ordering(own.name or registry.resolve(method).name, *_pickled(method), settings)
+    return _Ordering(own.name or registry.resolve(method).name, *fingerprints.pickled(method), settings)
 
 
 def _named_method(text: str, base: Path) -> tuple[Any, str]:
@@ -210,8 +210,10 @@ def _named_method(text: str, base: Path) -> tuple[Any, str]:
         if not fingerprints.defines(path, function):
             raise InputError(f"{file} defines no function {function!r}")
         return f"{path}:{function}", fingerprints.digest(fingerprints.of_script(path), function)
-    registry.resolve(text)
-    return text, text
+    method = registry.resolve(text)
+    # A name that the user has registered means nothing in another process.
+    built_in = method.find.__module__ == "vegraph.ordering.builtin"
+    return (text, text) if built_in else fingerprints.pickled(method)
 
 
 def _solver(command: str, base: Path) -> tuple[str, str]:
@@ -226,13 +228,3 @@ def _solver(command: str, base: Path) -> tuple[str, str]:
     return registry.PACE_PREFIX + shlex.join(words), fingerprints.digest(
         command, *map(fingerprints.of_file, files)
     )
-
-
-def _pickled(function: Any) -> tuple[bytes, str]:
-    import cloudpickle
-
-    try:
-        pickled = cloudpickle.dumps(function)
-    except Exception as error:
-        raise InputError(f"{_spelled(function)} cannot be sent to a worker process: {error}") from None
-    return pickled, fingerprints.of_function(function, pickled)

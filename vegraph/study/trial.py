@@ -5,16 +5,18 @@ import sys
 from typing import Any
 
 from vegraph.base import machine, units
-from vegraph.base.errors import LimitExceeded
+from vegraph.base.arrays import Ints
+from vegraph.base.errors import InputError, LimitExceeded
 from vegraph.cost.bound import textbook_bound
 from vegraph.cost.prediction import predict
 from vegraph.graph.elimination import Elimination
 from vegraph.inference.calibration import ensure_profile
 from vegraph.inference.executor import execute
 from vegraph.ordering.api import order
-from vegraph.plan.compiler import compile_plan
+from vegraph.plan.compiler import Plan, compile_plan
+from vegraph.plan.problem import impossible
 from vegraph.study import timing
-from vegraph.study.rows import NOT_RUN, OK, OVER_MEMORY, OVER_TIME, VARIABLE_ELIMINATION, new_row
+from vegraph.study.rows import ERROR, NOT_RUN, OK, OVER_MEMORY, OVER_TIME, VARIABLE_ELIMINATION, new_row
 from vegraph.study.settings import Settings
 from vegraph.study.subject import Subject
 
@@ -57,9 +59,8 @@ class Trial:
                     self._run_algorithm()
             else:
                 timed = self._run_algorithm()
-        except (LimitExceeded, MemoryError) as refusal:
-            cause = str(refusal)
-            self._refuse(OVER_MEMORY if "memory" in cause or not cause else OVER_TIME, cause)
+        except (LimitExceeded, InputError, MemoryError) as refusal:
+            self._refuse(_status_of(refusal), str(refusal))
             return
         self.row.update(measured_seconds=timed.seconds, measured_spread=timed.spread, repeats=timed.repeats)
         self.row["status"] = OK
@@ -70,12 +71,24 @@ class Trial:
         if time is None and effort is None:
             effort = subject.default_effort if method == "search" else None
             time = _EXACT_SECONDS if method == "exact" else None
-        limits = {"time": time, "effort": effort, "seed": self.seed, "threads": self.settings.threads}
+        limits: dict[str, Any] = {"time": time, "effort": effort, "threads": self.settings.threads}
         price = self._price if objective == "time" and subject.problem is not None else None
-        return order(subject.graph, method, objective=objective, last=subject.last, price=price, **limits)
+        return order(
+            subject.graph,
+            method,
+            objective=objective,
+            last=subject.last,
+            price=price,
+            seed=self.seed,
+            **limits,
+        )
 
-    def _price(self, vertices: Any) -> float:
-        return predict(compile_plan(self.subject.problem, vertices), self._threads).seconds
+    def _compile(self, vertices: Ints) -> Plan:
+        assert self.subject.problem is not None
+        return compile_plan(self.subject.problem, vertices)
+
+    def _price(self, vertices: Ints) -> float:
+        return predict(self._compile(vertices), self._threads).seconds
 
     def _count(self, found: Elimination) -> None:
         subject, row = self.subject, self.row
@@ -90,7 +103,7 @@ class Trial:
         set_lower_bound(row, max(subject.lower_bound, int(proven or 0)))
 
     def _plan_and_predict(self) -> None:
-        self._plan = plan = compile_plan(self.subject.problem, self.elimination.vertices)
+        self._plan = plan = self._compile(self.elimination.vertices)
         if self.subject.query and plan.cells is not None:  # the query's variables are never eliminated
             self.row.update(cells=plan.cells, log2_cells=math.log2(max(plan.cells, 1)))
         if self.row["algorithm"] != VARIABLE_ELIMINATION:
@@ -110,6 +123,8 @@ class Trial:
     def _run_plan(self) -> timing.Timing[Any]:
         timed = timing.measure(lambda: execute(self._plan, self._threads))
         run = timed.result
+        if run.log10_total == -math.inf:
+            raise impossible()
         self.row.update(measured_bytes=int(run.peak_bytes), measured_cells=int(run.cells))
         self.row.update(operations=int(run.multiplications + run.additions), log10_pr=run.log10_total)
         return timed
@@ -139,6 +154,13 @@ class Trial:
 
 def set_lower_bound(row: dict[str, Any], lower: int) -> None:
     row.update(lower_bound=lower, width_gap=row["width"] - lower)
+
+
+def _status_of(refusal: Exception) -> str:
+    """An algorithm may also be unable to do the task at all."""
+    if "--max-run" in str(refusal):
+        return OVER_TIME
+    return OVER_MEMORY if isinstance(refusal, MemoryError) or "memory" in str(refusal) else ERROR
 
 
 def _storable(value: Any) -> Any:

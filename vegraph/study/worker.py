@@ -15,7 +15,7 @@ import psutil
 
 from vegraph import __version__
 from vegraph.base import clock, machine, units
-from vegraph.base.errors import VegraphError
+from vegraph.base.errors import ImpossibleEvidence, InputError, VegraphError
 from vegraph.study import turns
 from vegraph.study.processes import HEARTBEAT_SECONDS, end_with_descendants
 from vegraph.study.rows import BAD_MODEL, BAD_ORDERING, ERROR, OVER_MEMORY, Row, new_row, with_spelled_order
@@ -51,16 +51,19 @@ class _Server:
         if isinstance(subject, str):
             return new_row(task.label, task.algorithm) | {"status": BAD_MODEL, "detail": subject}
         trial = Trial(subject, task.label, task.method(), task.settings, task.seed, task.algorithm)
+        try:
+            self._carry_out(trial)
+        except VegraphError as error:
+            trial.row.update(status=_status_of(error, trial), detail=str(error))
+        return trial.row
+
+    def _carry_out(self, trial: Trial) -> None:
         with self._turns.alongside():
-            try:
-                trial.score()
-            except VegraphError as error:
-                return trial.row | {"status": _status_of(error), "detail": str(error)}
+            trial.score()
         if trial.row["status"] is None:
             self._channel.send("scored", with_spelled_order(trial.row))
             with self._turns.alone():
                 trial.measure()
-        return trial.row
 
     def _load(self, case: ModelCase) -> Subject | str:
         if case != self._case:
@@ -73,11 +76,14 @@ class _Server:
         return self._subject
 
 
-def _status_of(error: VegraphError) -> str:
+def _status_of(error: VegraphError, trial: Trial) -> str:
     """A heuristic's own exception is the cause of the error that reports it."""
-    if isinstance(error.__cause__, MemoryError):
+    cause = error.__cause__ or error
+    if isinstance(cause, MemoryError):
         return OVER_MEMORY
-    return ERROR if error.__cause__ else BAD_ORDERING
+    if isinstance(cause, ImpossibleEvidence):
+        return BAD_MODEL
+    return BAD_ORDERING if isinstance(cause, InputError) and trial.row["order"] is None else ERROR
 
 
 def _provenance() -> dict[str, str]:

@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator
 
-from vegraph.study.rows import Row, grouped, log2_cost, timed_eliminations
+from vegraph.study.rows import Row, brief_seconds, grouped, log2_cost, timed_eliminations
 from vegraph.view import canvas
 from vegraph.view.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE, literal, styled
 
@@ -31,14 +31,26 @@ def log10_costs(rows: Sequence[Row], metric: str) -> np.ndarray:
 
 
 def powers_of_ten(axis: Axis, label: str) -> None:
-    """Label an axis on which logarithms were drawn."""
+    """Label an axis on which logarithms were drawn. Under two decades, it gets ticks at 2 and 5 too."""
     low, high = axis.get_view_interval()
-    if math.floor(high) - math.ceil(low) < 1:
-        axis.axes.set(**{"xlim" if isinstance(axis, XAxis) else "ylim": (math.floor(low), math.ceil(high))})
-    axis.set_major_locator(MaxNLocator(7, integer=True))
-    axis.set_major_formatter(FuncFormatter(lambda exponent, _: f"$10^{{{exponent:.0f}}}$"))
+    if high - low < 1:
+        low, high = (low + high - 1) / 2, (low + high + 1) / 2
+        axis.axes.set(**{"xlim" if isinstance(axis, XAxis) else "ylim": (low, high)})
+    decades = range(math.floor(low), math.ceil(high) + 1)
+    if high - low < 2:
+        axis.set_major_locator(FixedLocator([d + math.log10(m) for d in decades for m in (1, 2, 5)]))
+    else:
+        axis.set_major_locator(MaxNLocator(7, integer=True))
+    in_full = high - low < 2 and low > -4 and high < 5
+    axis.set_major_formatter(FuncFormatter((lambda x, _: f"{10**x:g}") if in_full else _power_label))
     axis.set_label_text(label)
     axis.grid(True)
+
+
+def _power_label(log10: float, _: object) -> str:
+    exponent = math.floor(log10 + 1e-6)
+    digit = round(10 ** (log10 - exponent))
+    return f"$10^{{{exponent}}}$" if digit == 1 else f"${digit}{{\\times}}10^{{{exponent}}}$"
 
 
 def short(name: object) -> str:
@@ -91,14 +103,22 @@ def plot_time_by_ordering(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
         return say_empty(ax, "no time was predicted")
     places, shown = zip(*predicted, strict=True)
     middle, low, high = (log10_costs(shown, f"predicted_{key}") for key in ("seconds", "low", "high"))
+    measured = log10_costs(shown, "measured_seconds")
     ax.hlines(places, low, high, color=BLUE, alpha=0.35, linewidth=3)
     ax.plot(middle, places, "o", color=BLUE, markerfacecolor="white", markersize=9, label="predicted")
-    ax.plot(log10_costs(shown, "measured_seconds"), places, "D", color=INK, markersize=4, label="measured")
+    ax.plot(measured, places, "D", color=INK, markersize=4, label="measured")
+    ran = np.isfinite(measured)
+    if ran.any():  # the hopeless orderings would squeeze those that ran into one spot
+        reach = np.concatenate((low[ran], high[ran], measured[ran]))
+        ax.set_xlim(reach.min() - 0.2, reach.max() + 0.4)
+    left, right = ax.get_xlim()
     for place, row, x in zip(places, shown, middle, strict=True):
         if row["measured_seconds"] is None:
-            side = -1 if x > (low.min() + high.max()) / 2 else 1
-            where = {"ha": "right" if side < 0 else "left", "va": "center", "textcoords": "offset points"}
-            ax.annotate(row["status"], (x, place), (14 * side, 0), color=GREY, fontsize=9, **where)
+            beyond = f", {brief_seconds(row['predicted_seconds'])} →" if x > right else ""
+            side = -1 if x > (left + right) / 2 else 1
+            where: dict[str, Any] = {"ha": "right" if side < 0 else "left", "textcoords": "offset points"}
+            offset = (0 if beyond else 14 * side, -3)
+            ax.annotate(row["status"] + beyond, (min(x, right), place), offset, color=GREY, size=10, **where)
     ax.set_yticks(range(len(groups)), [*map(short, groups)])
     ax.set_ylim(len(groups) - 0.5, -1.5)
     powers_of_ten(ax.xaxis, "seconds")
@@ -118,7 +138,7 @@ def plot_measured_against(
     if not timed:
         return say_empty(ax, "nothing was run")
     x, y = log10_costs(timed, predictor), log10_costs(timed, "measured_seconds")
-    ends = np.array([x.min() - 0.3, x.max() + 0.3])
+    ends = np.array([x.min() - 0.5, x.max() + 0.5])
     if predictor == "predicted_seconds":
         band = ends - _LOG10_OF_2, ends + _LOG10_OF_2
         ax.fill_between(ends, *band, color=FAINT, alpha=0.7, linewidth=0, label="within 2×")
@@ -126,7 +146,7 @@ def plot_measured_against(
     else:
         ax.plot(ends, ends + np.median(y - x), "--", color=GREY, linewidth=1, label="proportional")
     _scatter(ax, x, y, color=colour, marker=marker)
-    ax.set_ylim(y.min() - 0.5, y.max() + 0.5)
+    ax.set(xlim=ends, ylim=(y.min() - 0.5, y.max() + 0.5))
     powers_of_ten(ax.xaxis, label)
     powers_of_ten(ax.yaxis, "measured seconds")
     ax.legend(loc="upper left")

@@ -1,7 +1,6 @@
 """A study's report: one self-contained page, with its figures and tables also saved as files."""
 
 import base64
-import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,11 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from matplotlib.axes import Axes
 
-from vegraph.base import units
 from vegraph.base.table import Table
 from vegraph.io import atomic
 from vegraph.study import summary
-from vegraph.study.rows import Row, failed, grouped, log2_cost, method_of, timed_eliminations
+from vegraph.study.rows import Row, brief_count, brief_seconds, failed, grouped, method_of, timed_eliminations
 from vegraph.view import canvas, cost_plots, method_plots
 
 if TYPE_CHECKING:
@@ -113,9 +111,6 @@ def _run_tables(rows: Sequence[Row]) -> Iterator[Table]:
 
 
 def _costs(row: Row) -> list[str]:
-    counts = [
-        units.count(row[key], row[f"log2_{key}"]) if log2_cost(row, key) < math.inf else "-"
-        for key in ("bound", "cells", "table_size")
-    ]
-    times = [units.seconds(row[f"{key}_seconds"]) for key in ("search", "predicted", "measured")]
+    counts = [brief_count(row, key) for key in ("bound", "cells", "table_size")]
+    times = [brief_seconds(row[f"{key}_seconds"]) for key in ("search", "predicted", "measured")]
     return ["-" if row["width"] is None else str(row["width"]), *counts, *times]
