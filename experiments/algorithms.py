@@ -1,7 +1,6 @@
 """(d) The full joint, enumeration, variable elimination and the junction tree, as chains and grids grow."""
 
 from common import Experiment
-from matplotlib import pyplot
 
 from vegraph import view
 
@@ -13,7 +12,7 @@ GRIDS = [{"model": f"grid:rows={side}", "query": "X0_0"} for side in (2, 3, 4, 5
 
 experiment = Experiment("algorithms", __doc__)
 with view.styled():
-    figure, axes = pyplot.subplots(2, 2, figsize=(11, 7.5), layout="constrained", sharex="col")
+    figure, axes = experiment.panels(2, 2, (11, 7.5), sharex="col")
     for family, models, panels in zip(("chains", "grids"), (CHAINS, GRIDS), axes.T, strict=True):
         spec = {"models": models, "orderings": ["min-fill"], "algorithms": ALGORITHMS, "max_run": 2}
         runs = experiment.study(spec, models=models[:7], max_run=0.05).to_frame()

@@ -1,7 +1,6 @@
 """(f) How the search's best ordering improves with time, beside min-fill's."""
 
 from common import Experiment
-from matplotlib import pyplot
 
 from vegraph import view
 
@@ -10,7 +9,7 @@ study = experiment.study("anytime.toml", time=0.2, seeds=[1])
 runs = study.to_frame()
 experiment.keep(runs)
 models = list(runs.model.unique())
-figure, axes = pyplot.subplots(len(models), 2, figsize=(11, 2.7 * len(models)), layout="constrained")
+figure, axes = experiment.panels(len(models), 2, (11, 2.7 * len(models)))
 for model, panels in zip(models, axes, strict=True):
     for objective, column, ax in zip(
         ("table size", "width"), ("log2_table_size", "width"), panels, strict=True

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from common import Experiment
-from matplotlib import pyplot
+from scipy.stats import linregress
 
 from vegraph import view
 
@@ -14,7 +14,7 @@ SLOW = 1e-3  # seconds; below it, the fixed costs of a run hide the tables
 def analyse(experiment: Experiment, study: Any, name: str) -> None:
     runs = study.to_frame()
     experiment.keep(runs, name)
-    figure, axes = pyplot.subplots(1, 3, figsize=(13, 4.2), layout="constrained")
+    figure, axes = experiment.panels(1, 3, (13, 4.2))
     for predictor, ax in zip(("bound", "cells", "predicted_seconds"), axes, strict=True):
         view.plot_measured_against(study.rows, predictor, ax)
     experiment.save(figure, name)
@@ -30,6 +30,12 @@ def analyse(experiment: Experiment, study: Any, name: str) -> None:
         error = (part["predicted / measured"] - 1).abs().median()
         within = (part.miss <= 2).mean()
         experiment.say(f"{len(part)} {label}: prediction's median error {error:.0%}, {within:.0%} within 2x")
+    slow = timed[timed.measured_seconds > SLOW].assign(log2_predicted=lambda t: np.log2(t.predicted_seconds))
+    for predictor in ("log2_bound", "log2_cells", "log2_predicted"):
+        fit = linregress(slow[predictor], np.log2(slow.measured_seconds))
+        experiment.say(
+            f"runs over 1 ms, on {predictor}: slope {fit.slope:.2f}, R squared {fit.rvalue**2:.3f}"
+        )
     for worst in ("bound / cells", "miss"):
         columns = ["model", "ordering", "width", "measured_seconds", "bound / cells", "predicted / measured"]
         experiment.say(f"largest {worst}:\n{timed.nlargest(4, worst)[columns].to_string(index=False)}")

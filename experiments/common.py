@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import pyplot
 
 import vegraph as vg
+from vegraph import view
 
 HERE = Path(__file__).parent
 
@@ -38,7 +40,12 @@ class Experiment:
         kept.to_csv(self.folder / f"{name}.csv", index=False, float_format="%.5g")
 
     def save(self, figure: Any, name: str) -> None:
-        figure.savefig(self.folder / f"{name}.png", dpi=100)
+        with view.styled():
+            figure.savefig(self.folder / f"{name}.png", dpi=100)
+
+    def panels(self, rows: int, columns: int, size: tuple[float, float], **options: Any) -> tuple[Any, Any]:
+        with view.styled():
+            return pyplot.subplots(rows, columns, figsize=size, layout="constrained", **options)
 
     def say(self, finding: object) -> None:
         print(finding, end="\n\n", flush=True)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from common import Experiment
-from matplotlib import pyplot
 
 from vegraph import view
 
@@ -12,7 +11,7 @@ runs = study.to_frame()
 experiment.keep(runs)
 experiment.say(study)
 
-figure, axes = pyplot.subplots(2, 1, figsize=(9, 8.5), layout="constrained")
+figure, axes = experiment.panels(2, 1, (9, 8.5))
 for metric, solver, ax in zip(("width", "table_size"), ("exact width", "exact size"), axes, strict=True):
     view.plot_performance_profile(study.rows, metric, ax)
     cost = runs.pivot(index="model", columns="ordering", values=metric).astype(float)

@@ -19,7 +19,7 @@ def main() -> None:
         "orderings": ["min-fill", "min-degree", "mcs", "random"],
         "seeds": range(25),
     }
-    vg.compare(vg.load("student"))  # compile the kernels
+    vg.compare(vg.load("student"), spec["orderings"])  # compile the kernels
     report = harness.Report("study_overhead", save=runs == 10_000)
     for jobs in (1, 2):
         with tempfile.TemporaryDirectory() as out:

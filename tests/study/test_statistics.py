@@ -38,6 +38,11 @@ def test_a_failure_is_worse_than_any_result():
     assert contest.run_ratios()["fragile"].tolist() == [0, math.inf]
 
 
+def test_a_refused_run_is_charged_its_prediction():
+    rows = [run("m", "a", 1, measured_seconds=1.0), run("m", "b", None, predicted_seconds=500.0)]
+    assert Contest(rows, "measured_seconds").ratio_to_best()["b"].mean == pytest.approx(500)
+
+
 def test_one_failed_seed_in_three_counts():
     rows = [run("m", "a", 4, seed) for seed in range(3)] + [run("m", "b", w) for w in (4, 4, None)]
     assert Contest(rows, "width").pairs()[0][2:5] == (1, 0, 0)

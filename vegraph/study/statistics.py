@@ -1,7 +1,8 @@
 """Which method is better, by how much, and how sure that is.
 
 The model is the unit of evidence: a method's seeds are averaged, in logarithms, before any test or interval.
-A failed run is never dropped. It is charged ``PENALTY`` times the worst cost that any run had on its model.
+A failed run is never dropped. It is charged ``PENALTY`` times the worst cost that any run had on its model,
+or its predicted time where that is more.
 """
 
 import math
@@ -89,7 +90,7 @@ class Contest:
             charge = max(self._finite(runs), default=0.0) + math.log2(PENALTY)
             by_method = grouped(runs, "method")
             for j, method in enumerate(self.methods):
-                costs = [min(log2_cost(row, self.metric), charge) for row in by_method[method]]
+                costs = [self._charged(row, charge) for row in by_method[method]]
                 table[i, j] = sum(costs) / len(costs)
         return table
 
@@ -143,6 +144,12 @@ class Contest:
     def _rounded(self) -> Floats:
         """Equal costs that were summed in another order must still tie."""
         return np.round((self.log2_costs - self._best[:, None]) / _TIE) * _TIE
+
+    def _charged(self, row: Row, charge: float) -> float:
+        if (cost := log2_cost(row, self.metric)) < math.inf:
+            return cost
+        foreseen = self.metric in ("measured_seconds", "query_seconds") and row["predicted_seconds"]
+        return max(charge, log2_cost(row, "predicted_seconds")) if foreseen else charge
 
     def _finite(self, runs: Sequence[Row]) -> list[float]:
         return [cost for row in runs if (cost := log2_cost(row, self.metric)) < math.inf]

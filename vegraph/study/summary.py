@@ -39,7 +39,7 @@ def overview(rows: Sequence[Row]) -> Table:
         )
     notes = [
         "Costs are geometric means of the ratio to the best run on each model; 'found in' is a median.",
-        f"A run that failed before it had a cost is charged {PENALTY:g}× the worst cost on its model.",
+        f"A failed run is charged {PENALTY:g}× the worst cost on its model, or its predicted time if more.",
     ]
     return Table(["method", "runs", *ratios, "found in", "failures"], lines, "Methods", notes)
 

@@ -144,7 +144,7 @@ def plot_measured_against(
         ax.fill_between(ends, *band, color=FAINT, alpha=0.7, linewidth=0, label="within 2×")
         ax.plot(ends, ends, color=GREY, linewidth=1, label="equal")
     else:
-        ax.plot(ends, ends + np.median(y - x), "--", color=GREY, linewidth=1, label="proportional")
+        ax.plot(ends, ends + _offset(x, y), "--", color=GREY, linewidth=1, label="proportional")
     _scatter(ax, x, y, color=colour, marker=marker)
     ax.set(xlim=ends, ylim=(y.min() - 0.5, y.max() + 0.5))
     powers_of_ten(ax.xaxis, label)
@@ -170,8 +170,7 @@ def plot_time_against_width(rows: Sequence[Row], ax: Axes | None = None) -> Axes
         w, y = np.array([row["width"] for row in by_states[k]]), log10_costs(by_states[k], "measured_seconds")
         style = series_style(number)
         _scatter(ax, w, y, label=f"k = {k}", **style)
-        # The line is anchored on the slowest runs, where the tables outweigh the fixed costs.
-        offset = np.median((y - w * math.log10(k))[y >= np.quantile(y, 0.75)])
+        offset = _offset(w * math.log10(k), y)
         ends = np.array([w.min() - 0.5, w.max() + 0.5])
         ax.plot(ends, offset + ends * math.log10(k), "--", color=style["color"], linewidth=1)
     ax.plot([], [], "--", color=GREY, linewidth=1, label="slope of $k^{w+1}$")
@@ -225,6 +224,11 @@ def comparison_figure(rows: Sequence[Row], title: str = "", for_pyplot: bool = F
 def _cheapest_first(rows: Sequence[Row]) -> dict[str, list[Row]]:
     groups = grouped((row for row in rows if row["width"] is not None), "ordering")
     return dict(sorted(groups.items(), key=lambda group: log10_costs(group[1], "cells").mean()))
+
+
+def _offset(x: np.ndarray, y: np.ndarray) -> float:
+    """Anchors the line y = x + offset on the slowest runs, where the tables outweigh the fixed costs."""
+    return float(np.median((y - x)[y >= np.quantile(y, 0.75)]))
 
 
 def _scatter(ax: Axes, x: Any, y: Any, **style: Any) -> None:
