@@ -13,6 +13,14 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_profile(tmp_path_factory):
+    """Tests neither read nor replace the profile of the machine's user."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VEGRAPH_PROFILE", str(tmp_path_factory.mktemp("profile") / "profile.json"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public instances beside the checkout."""

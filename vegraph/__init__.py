@@ -14,13 +14,22 @@ _EXPORTS = {
     "graph.elimination": ["Elimination", "eliminate"],
     "graph.decomposition": ["TreeDecomposition"],
     "io.files": ["load", "save"],
+    "io.evidence": ["load_evidence"],
     "io.libraries": ["from_pgmpy", "to_pgmpy", "from_pyagrum", "to_pyagrum", "to_networkx"],
-    "cost.calibration": ["calibrate"],
+    "inference.calibration": ["calibrate"],
     "ordering.api": ["order"],
     "ordering.registry": ["methods"],
     "ordering.custom": ["heuristic", "greedy_score"],
     "ordering.exact.api": ["treewidth"],
     "ordering.verification": ["verify"],
+    "ordering.compat": [
+        "treewidth_min_degree",
+        "treewidth_min_fill_in",
+        "treewidth_exact",
+        "pgmpy_order",
+        "pyagrum_order",
+        "einsum_optimizer",
+    ],
     "inference.api": ["query", "marginals"],
     "inference.junction_tree": ["JunctionTree"],
     "study.compare": ["compare"],
@@ -33,6 +42,8 @@ __all__ = sorted(_MODULE_OF)
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "view":
+            return import_module("vegraph.view")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'vegraph' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"vegraph.{_MODULE_OF[name]}"), name)

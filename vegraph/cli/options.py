@@ -1,13 +1,14 @@
 """The arguments that several commands share, and how a result is printed."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from vegraph.base.errors import InputError
-from vegraph.base.table import Shown
+from vegraph.base.table import Shown, plain
 
 if TYPE_CHECKING:
     from vegraph.graph.core import Graph
@@ -43,9 +44,12 @@ Decomposition = Annotated[
 
 
 def read_model(spec: str, states: int | None = None, directed: bool = False) -> "Network | Graph":
-    from vegraph.io.files import load
+    from vegraph.io.files import direction_note, load
 
-    return load(spec, states=states, directed=directed)
+    model = load(spec, states=states, directed=directed)
+    if note := direction_note(spec, model):
+        print(plain(note), file=sys.stderr)
+    return model
 
 
 def read_network(spec: str) -> "Network":
@@ -60,16 +64,19 @@ def read_network(spec: str) -> "Network":
 def read_evidence(model: "Network | Graph", pairs: list[str] | None, file: Path | None) -> dict[str, str]:
     from vegraph.io.evidence import load_evidence
 
-    evidence = load_evidence(file, model) if file else {}
+    return read_pairs(pairs, "evidence", load_evidence(file, model) if file else {})
+
+
+def read_pairs(pairs: list[str] | None, what: str, earlier: dict[str, str] | None = None) -> dict[str, str]:
+    """VARIABLE=VALUE, where the value is all that follows the first equals sign."""
+    values = dict(earlier or {})
     for pair in pairs or ():
-        variable, equals, state = pair.partition("=")
+        variable, equals, value = pair.partition("=")
         if not equals:
-            raise InputError(f"evidence is written VARIABLE=STATE, not {pair!r}")
-        if evidence.setdefault(variable, state) != state:
-            raise InputError(
-                f"the evidence gives {variable!r} two states, {evidence[variable]!r} and {state!r}"
-            )
-    return evidence
+            raise InputError(f"{what} is written VARIABLE=VALUE, not {pair!r}")
+        if values.setdefault(variable, value) != value:
+            raise InputError(f"the {what} for {variable!r} is both {values[variable]!r} and {value!r}")
+    return values
 
 
 def split_names(text: str) -> list[str]:
@@ -77,6 +84,17 @@ def split_names(text: str) -> list[str]:
     import csv
 
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]
+
+
+def read_order(text: str, model: "Network | Graph") -> str | list[str]:
+    """A method's name as it is, and anything else as a list of variables."""
+    from vegraph.model.network import Network
+    from vegraph.ordering.registry import names_a_method
+
+    names = split_names(text)
+    variables = model.variables if isinstance(model, Network) else model.labels
+    is_list = not names_a_method(text) and (len(names) != 1 or variables.find(names[0]) is not None)
+    return names if is_list else text
 
 
 def show(result: Shown, as_json: bool) -> None:

@@ -155,7 +155,11 @@ def moralize(model: Model) -> "nx.Graph":
 def _from_networkx(source: Any) -> Graph:
     number = {node: i for i, node in enumerate(source)}
     ends = [number[end] for edge in source.edges() for end in edge]
-    declared = (states for _, states in source.nodes(data="states", default=DEFAULT_STATES))
+    # A pgmpy model is a networkx graph that keeps its state counts apart.
+    known = source.get_cardinality() if hasattr(source, "get_cardinality") else {}
+    declared = (
+        known.get(node, states) for node, states in source.nodes(data="states", default=DEFAULT_STATES)
+    )
     counts = [len(states) if isinstance(states, list | tuple) else states for states in declared]
     graph = (Graph.from_arcs if source.is_directed() else Graph.from_edges)(number, ends, counts)
     graph.name = source.name

@@ -188,6 +188,11 @@ class Elimination(Shown):
         size = f"{self.graph.vertex_count:,} vertices and {self.graph.edge_count:,} edges"
         return [Table([], facts, f"Elimination of {size} ({self.method})")]
 
+    def _repr_html_(self) -> str:
+        from vegraph.view.notebook import picture_html
+
+        return super()._repr_html_() + picture_html(self)
+
     @cached_property
     def _census(self) -> tuple[Ints, Ints]:
         """The distinct state counts, and how many variables with each lie in each step's scope."""

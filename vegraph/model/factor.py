@@ -53,15 +53,15 @@ class Factor(Shown):
             if self.states[variable] != other.states[variable]:
                 raise InputError(f"the two factors give {variable!r} different states")
         states = self.states | other.states
-        return Factor(states, self._spread_over(states) * other._spread_over(states))
+        return Factor(states, self.spread_over(states) * other.spread_over(states))
 
     __mul__ = product
 
     def sum_out(self, *variables: str) -> "Factor":
-        return self._collapse(variables, lambda _, table: table.sum(axis=1))
+        return self.collapse(variables, lambda _, table: table.sum(axis=1))
 
     def max_out(self, *variables: str) -> "Factor":
-        return self._collapse(variables, lambda _, table: table.max(axis=1))
+        return self.collapse(variables, lambda _, table: table.max(axis=1))
 
     def reduce(self, evidence: Mapping[str, str]) -> "Factor":
         """Keep the entries that agree with the evidence, and drop the observed variables."""
@@ -69,7 +69,7 @@ class Factor(Shown):
         def observed(variable: str, table: Floats) -> Floats:
             return table[:, self.states[variable].number(evidence[variable], "state", f"of {variable!r}")]
 
-        return self._collapse([variable for variable in self.scope if variable in evidence], observed)
+        return self.collapse([variable for variable in self.scope if variable in evidence], observed)
 
     def normalize(self) -> "Factor":
         if not self.flat.any():
@@ -87,7 +87,7 @@ class Factor(Shown):
         ]
         return [Table([*self.scope, "value"], rows)]
 
-    def _collapse(self, variables: Iterable[str], along_middle: Callable[[str, Floats], Any]) -> "Factor":
+    def collapse(self, variables: Iterable[str], along_middle: Callable[[str, Floats], Any]) -> "Factor":
         factor = self
         for variable in variables:
             axis = factor.scope.number(variable)
@@ -96,7 +96,7 @@ class Factor(Shown):
             factor = Factor(rest, along_middle(variable, table))
         return factor
 
-    def _spread_over(self, states: Mapping[str, Labels]) -> Floats:
+    def spread_over(self, states: Mapping[str, Labels]) -> Floats:
         """The table arranged to broadcast over a larger scope, without the axes that have one state."""
         axes = [variable for variable in states if len(states[variable]) > 1]
         own = [variable for variable in self.scope if len(states[variable]) > 1]

@@ -164,6 +164,11 @@ class Network(Shown):
         facts.append(["most states", str(self.arrays.states.max(initial=0))])
         return [Table([], facts, f"{'Bayesian' if self.directed else 'Markov'} network {self.name}".strip())]
 
+    def _repr_html_(self) -> str:
+        from vegraph.view.notebook import picture_html
+
+        return super()._repr_html_() + picture_html(self)
+
     def _describe(self, factor: int, scope: Iterable[int]) -> str:
         if self.directed:
             return f"the table of {self.variables[factor]!r}"

@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from vegraph.base.errors import InputError
+from vegraph.cli import options
+
+_ALGORITHMS = (
+    "variable-elimination, junction-tree, belief-propagation, naive, enumeration, forward, "
+    "likelihood-weighting or gibbs.  [default: one of the first two, which are exact]"
+)
+_LIKELIHOOD = "Soft evidence: a weight for each state; repeats."
+_ROWS = "A CSV table of evidence, with variables in its header. Gives the marginals for each row."
+
+
+def command(
+    model: options.Model,
+    variables: Annotated[list[str] | None, Argument(metavar="[VAR]...", help="The query variables.")] = None,
+    evidence: options.Evidence = None,
+    evidence_file: options.EvidenceFile = None,
+    evidence_rows: Annotated[Path | None, Option(help=_ROWS)] = None,
+    likelihood: Annotated[list[str] | None, Option(metavar="VAR=W,W,...", help=_LIKELIHOOD)] = None,
+    task: Annotated[
+        str | None,
+        Option(help="posterior, marginals, pr, mpe or mmap.  [default: posterior; pr without VAR]"),
+    ] = None,
+    algorithm: Annotated[str | None, Option(metavar="NAME", help=_ALGORITHMS)] = None,
+    order: Annotated[
+        str | None,
+        Option(metavar="NAME|A,B,...", help="A method or a list.  [default: search while it pays]"),
+    ] = None,
+    time: options.Time = None,
+    memory: options.Memory = None,
+    max_run: options.MaxRun = 3600.0,
+    no_prune: options.NoPrune = False,
+    evidence_last: options.EvidenceLast = False,
+    samples: Annotated[int, Option(min=1, help="Samples to draw.")] = 20_000,
+    iterations: Annotated[int, Option(min=1, help="The most sweeps of belief propagation.")] = 200,
+    damping: Annotated[float, Option(help="The old message's share in the new, with loops.")] = 0.5,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compute posteriors, the probability of evidence, or a best assignment."""
+    from vegraph.inference.api import query
+
+    network = options.read_network(model)
+    observed = options.read_evidence(network, evidence, evidence_file)
+    weights = {
+        variable: text.split(",") for variable, text in options.read_pairs(likelihood, "likelihood").items()
+    }
+    ordering = None if order is None else options.read_order(order, network)
+    planning = {
+        "order": ordering,
+        "time": time,
+        "memory": memory,
+        "max_run": max_run,
+        "seed": seed,
+        "threads": threads,
+    }
+    if evidence_rows:
+        from vegraph.inference.junction_tree import JunctionTree
+        from vegraph.io.evidence import load_evidence_rows
+
+        if observed or weights or task not in (None, "marginals") or algorithm not in (None, "junction-tree"):
+            raise InputError("--evidence-rows gives marginals by junction tree, and takes no other evidence")
+        rows = load_evidence_rows(evidence_rows, network)
+        results = JunctionTree(network, **planning).marginals_by_row(rows, variables=variables or ())
+        if as_json:
+            print(json.dumps({"rows": [result.to_dict() for result in results]}))
+        else:
+            print("\n\n".join(f"Row {row}\n{result!r}" for row, result in enumerate(results, 1)))
+        return
+    how = {"task": task, "algorithm": algorithm, "prune": not no_prune, "evidence_last": evidence_last}
+    approximation = {"samples": samples, "iterations": iterations, "damping": damping}
+    result = query(network, variables or (), observed, likelihood=weights, **how, **planning, **approximation)
+    options.show(result, as_json)

@@ -1,0 +1,90 @@
+"""What each kind of work costs on this machine, and the file that remembers it."""
+
+import json
+import os
+import platform
+from dataclasses import asdict, dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_data_dir
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError
+from vegraph.base.table import Shown, Table
+from vegraph.plan.program import EFFORTS, TYPICAL_PRICES
+
+FORMAT_VERSION = 1
+# Nanoseconds on a typical machine for what a run takes beside its contractions, and then for those.
+TYPICAL = {"runs": 20_000.0, "input cells": 1.0, "cells on small pages": 1.0, "cells on new pages": 1.0}
+TYPICAL |= dict(zip(EFFORTS, TYPICAL_PRICES.tolist(), strict=True))
+
+
+@dataclass(frozen=True, repr=False)
+class Profile(Shown):
+    """Prices in nanoseconds, fitted to timed runs of synthetic contractions."""
+
+    prices: dict[str, float] = field(default_factory=TYPICAL.copy)
+    thread_gain: float = 0.7  # what each further thread adds to the speed of a shared contraction
+    spread: float = 2.0  # nine runs in ten should lie within this factor of their prediction
+    fit: str = "none"  # or quick, or full
+    runs: int = 0
+
+    @cached_property
+    def seconds_each(self) -> Floats:
+        return 1e-9 * np.array([self.prices[name] for name in TYPICAL])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": "vegraph-profile", "version": FORMAT_VERSION} | asdict(self)
+
+    def tables(self) -> list[Table]:
+        prices = [[name, f"{price:.3g}"] for name, price in self.prices.items()]
+        notes = [
+            f"Each further thread adds {self.thread_gain:.0%} to the speed of a large contraction.",
+            f"Predictions come with an interval of a factor {self.spread:.2f} either way.",
+            f"Stored in {profile_path()}",
+        ]
+        title = f"Machine profile: {self.fit} fit to {units.count(self.runs)} synthetic runs"
+        return [Table(["work", "nanoseconds each"], prices, title, notes)]
+
+
+def profile_path() -> Path:
+    """Named after the machine, because a cluster's machines may share one home folder."""
+    default = Path(user_data_dir("vegraph"), f"profile-{platform.node()}.json")
+    return Path(os.environ.get("VEGRAPH_PROFILE", default))
+
+
+_fitted: list[Profile] = []
+
+
+@cache
+def current_profile() -> Profile:
+    """The last one fitted, else the stored one, else typical prices."""
+    if _fitted:
+        return _fitted[-1]
+    return read_profile(profile_path()) if os.path.isfile(profile_path()) else Profile()
+
+
+def use_profile(profile: Profile) -> None:
+    _fitted[:] = [profile]
+    current_profile.cache_clear()
+
+
+def read_profile(path: Path) -> Profile:
+    remedy = "`vegraph calibrate` makes a new one"
+    try:
+        stored = json.loads(path.read_bytes())
+        newer = stored["version"] > FORMAT_VERSION
+        if not newer:
+            prices = {name: float(stored["prices"][name]) for name in TYPICAL}
+            profile = Profile(
+                prices, float(stored["thread_gain"]), float(stored["spread"]), stored["fit"], stored["runs"]
+            )
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: this is not a machine profile ({error!r}); {remedy}") from error
+    if newer:
+        raise InputError(f"{path}: this profile is from a newer vegraph; upgrade, or {remedy}")
+    return profile

@@ -1,0 +1,161 @@
+"""What variable elimination improves on: the full joint, and enumeration."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats, Ints, offsets
+from vegraph.base.errors import LimitExceeded
+from vegraph.base.jit import kernel
+from vegraph.base.machine import memory_limit
+from vegraph.base.progress import Progress
+from vegraph.cost.prediction import predict
+from vegraph.inference import tally as tallies
+from vegraph.inference.elimination import widen_joint
+from vegraph.inference.executor import execute
+from vegraph.inference.question import Answer, Question
+from vegraph.inference.tally import Tally, log2_tables, marked, new_tally
+from vegraph.model.network import Tables
+from vegraph.plan.compiler import CELL_BYTES, compile_plan
+from vegraph.plan.problem import NONE, Problem, impossible
+
+_ADVICE = "variable-elimination"
+_SECONDS_A_CELL_READ = 2e-9
+_SECONDS_A_LEAF = 3e-8
+_MOVES_A_CALL = 2**20
+_DEPTH, _OPERATIONS = range(2)
+
+
+def naive(question: Question) -> Answer:
+    """Multiply all the tables into one, and read the answer from it."""
+    problem = question.pose(simplify=False)
+    states = problem.cut.tables.states
+    everything, cells = np.arange(len(states)), math.prod(states.tolist())
+    if 3 * CELL_BYTES * cells > memory_limit(question.memory):
+        raise LimitExceeded(
+            f"the full joint has {units.count(cells)} entries, too many for the memory; try {_ADVICE}"
+        )
+    whole = Problem(problem.network, problem.cut, problem.needed, NONE, everything, everything)
+    plan = compile_plan(whole, everything)
+    readings = len(problem.kept) if question.task == "marginals" else 1
+    seconds = predict(plan, question.threads).seconds + (2 + readings) * cells * _SECONDS_A_CELL_READ
+    question.check_time(seconds, "the full joint", _ADVICE)
+    run = execute(plan, question.threads)
+    if run.log2_total == -math.inf:
+        raise impossible()
+    operations = run.multiplications + readings * cells
+    if question.task == "marginals":
+        rows = [np.zeros(count) for count in states.tolist()]
+        for v in problem.kept.tolist():
+            rows[v] = _sum_down_to(run.shares, states, [v])
+        return Answer(run.log2_total, operations, problem.cut.widen(np.concatenate([np.zeros(0), *rows])))
+    return _from_joint(
+        question, problem, _sum_down_to(run.shares, states, problem.kept.tolist()), run.log2_total, operations
+    )
+
+
+def _sum_down_to(table: Floats, states: Ints, variables: list[int]) -> Floats:
+    axes = np.flatnonzero(states > 1).tolist()
+    kept = [axes.index(v) for v in variables if states[v] > 1]
+    return np.einsum(table.reshape(states[axes]), range(len(axes)), kept).ravel()
+
+
+def _from_joint(
+    question: Question, problem: Problem, joint: Floats, log2_total: float, operations: int
+) -> Answer:
+    """The answer from the normalised joint of the query variables."""
+    if question.task not in ("mpe", "mmap"):
+        return Answer(log2_total, operations, joint=widen_joint(problem, joint))
+    states, cell = problem.cut.tables.states, int(joint.argmax())
+    log2_value, best = log2_total + math.log2(joint[cell]), np.zeros_like(states)
+    for v in problem.kept[::-1].tolist():
+        cell, best[v] = divmod(cell, int(states[v]))
+    return Answer(log2_value, operations, problem.cut.widen(marked(states, best)))
+
+
+class _Walk(NamedTuple):
+    """A depth-first walk over assignments, which can pause."""
+
+    order: Ints
+    ready_start: Ints  # (variables + 1,) offsets into ready
+    ready: Ints  # tables, by the depth at which their last variable is assigned
+    state: Ints  # -1 if not assigned
+    log2_weight: Floats  # (variables + 1,) of the assignment down to each depth
+    best_state: Ints
+    best_log2_weight: Floats  # (1,)
+    counters: Ints  # _DEPTH, _OPERATIONS
+
+
+def enumeration(question: Question) -> Answer:
+    """Walk through all assignments depth first, in space linear in the network."""
+    problem = question.pose(simplify=False)
+    tables, task = log2_tables(problem.cut.tables), question.task
+    leaves = min(math.prod(tables.states.tolist()), 2**900)
+    question.check_time(leaves * _SECONDS_A_LEAF, "enumeration", _ADVICE)
+    watched = problem.kept if task == "marginals" else NONE
+    tally = new_tally(
+        tables.states, watched, problem.kept if task in ("posterior", "mmap") else NONE, question.memory
+    )
+    walk = _start_walk(problem)
+    with Progress("enumerating", 1.0) as progress:
+        while not _enumerate(tables, walk, tally):
+            first = walk.order[:20]
+            progress.update(
+                float(np.sum(walk.state[first].clip(0) / np.cumprod(tables.states[first], dtype=float)))
+            )
+    unit, total, _ = tally.totals.tolist()
+    if total == 0 or problem.cut.log2_constant == -math.inf:
+        raise impossible()
+    constant, operations = problem.cut.log2_constant, int(walk.counters[_OPERATIONS])
+    if task == "mpe":
+        marks = problem.cut.widen(marked(tables.states, walk.best_state))
+        return Answer(float(walk.best_log2_weight[0]) + constant, operations, marks)
+    log2_total = unit + math.log2(total) + constant
+    if task == "marginals":
+        return Answer(log2_total, operations, problem.cut.widen(tally.by_state / total))
+    return _from_joint(question, problem, tally.joint / total, log2_total, operations)
+
+
+def _start_walk(problem: Problem) -> _Walk:
+    states, scope_start, scope, _, _ = problem.cut.tables
+    n, network = len(states), problem.network
+    order = problem.cut.still_here(network.topological_order) if network.directed else np.arange(n)
+    depth_ready = np.maximum.reduceat(np.argsort(order)[scope], scope_start[:-1])
+    ready = (offsets(np.bincount(depth_ready, minlength=n)), np.argsort(depth_ready, kind="stable"))
+    best = (np.zeros(n, np.int64), np.array([-np.inf]))
+    return _Walk(order, *ready, np.full(n, -1), np.zeros(n + 1), *best, np.zeros(2, np.int64))
+
+
+@kernel
+def _enumerate(tables: Tables, walk: _Walk, tally: Tally) -> bool:
+    """Walk on for a while. True when the walk is over."""
+    depth, operations = walk.counters[_DEPTH], 0
+    for _ in range(_MOVES_A_CALL):
+        if depth < 0:
+            break
+        if depth == len(walk.order):
+            tallies.add(tally, walk.state, walk.log2_weight[depth])
+            if walk.log2_weight[depth] > walk.best_log2_weight[0]:
+                walk.best_log2_weight[0] = walk.log2_weight[depth]
+                for v in range(depth):
+                    walk.best_state[v] = walk.state[v]
+            depth, operations = depth - 1, operations + 1
+            continue
+        v = walk.order[depth]
+        walk.state[v] += 1
+        if walk.state[v] == tables.states[v]:
+            walk.state[v] = -1
+            depth -= 1
+            continue
+        log2_weight = walk.log2_weight[depth]
+        for i in range(walk.ready_start[depth], walk.ready_start[depth + 1]):
+            log2_weight += tables.values[tallies.entry_at(tables, walk.ready[i], walk.state)]
+            operations += 1
+        if log2_weight > -np.inf:
+            depth += 1
+            walk.log2_weight[depth] = log2_weight
+    walk.counters[_DEPTH] = depth
+    walk.counters[_OPERATIONS] += operations
+    return depth < 0

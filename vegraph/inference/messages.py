@@ -1,0 +1,180 @@
+"""Belief propagation's kernels. Tables and messages are base-2 logarithms, so nothing underflows.
+
+An edge of the factor graph is a place in ``Tables.scope``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vegraph.base.arrays import Floats, Ints
+from vegraph.base.jit import hot, kernel
+from vegraph.graph.adjacency import transpose
+from vegraph.model.network import Tables
+
+
+class Messages(NamedTuple):
+    edge_start: Ints  # (edges + 1,) offsets into the next three
+    to_variable: Floats
+    to_factor: Floats
+    fresh: Floats
+    state_start: Ints  # (variables + 1,) offsets into the next two
+    belief: Floats  # the sum of the finite messages to a variable
+    vetoes: Ints  # how many messages to it are -inf, kept apart so that one can be taken out again
+    cell: Floats  # scratch: one number for each entry of a table
+
+
+@kernel
+def breadth_first(tables: Tables) -> tuple[Ints, int]:
+    """The factors outward from a root in each component, and the number of components."""
+    held_start, held_by = transpose(len(tables.states), tables.scope_start, tables.scope)
+    factors = len(tables.scope_start) - 1
+    order, reached, done, components = np.empty(factors, np.int64), 0, 0, 0
+    factor_seen, variable_seen = np.zeros(factors, np.bool_), np.zeros(len(tables.states), np.bool_)
+    for root in range(factors):
+        if not factor_seen[root]:
+            factor_seen[root], order[reached] = True, root
+            reached, components = reached + 1, components + 1
+        while done < reached:
+            for v in tables.scope[tables.scope_start[order[done]] : tables.scope_start[order[done] + 1]]:
+                for factor in held_by[held_start[v] : held_start[v if variable_seen[v] else v + 1]]:
+                    if not factor_seen[factor]:
+                        factor_seen[factor], order[reached] = True, factor
+                        reached += 1
+                variable_seen[v] = True
+            done += 1
+    return order, components
+
+
+@hot
+def _log2_sum(values: Floats, first: int, end: int, block: int, stride: int, maximizes: bool) -> float:
+    """Over the runs of ``block`` values that start at ``first``, ``first + stride``, and so on."""
+    top, total = -np.inf, 0.0
+    for run in range(first, end, stride):
+        for i in range(run, run + block):
+            top = max(top, values[i])
+    if maximizes or top == -np.inf:
+        return top
+    for run in range(first, end, stride):
+        for i in range(run, run + block):
+            total += np.exp2(values[i] - top)
+    return top + np.log2(total)
+
+
+@hot
+def _gather(tables: Tables, messages: Messages, factor: int) -> None:
+    """Bring the messages to a factor up to date: each variable's belief, without this factor's part."""
+    for edge in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+        v = tables.scope[edge]
+        for state in range(tables.states[v]):
+            own, place = (
+                messages.to_variable[messages.edge_start[edge] + state],
+                messages.state_start[v] + state,
+            )
+            vetoed = messages.vetoes[place] > (own == -np.inf)
+            others = messages.belief[place] - (own if own > -np.inf else 0.0)
+            messages.to_factor[messages.edge_start[edge] + state] = -np.inf if vetoed else others
+
+
+@hot
+def _weigh_cells(tables: Tables, messages: Messages, factor: int, but: int) -> int:
+    """Put the table plus the messages on all its edges but one into ``cell``. Returns the table's size."""
+    stride = cells = tables.value_start[factor + 1] - tables.value_start[factor]
+    for i in range(cells):
+        messages.cell[i] = tables.values[tables.value_start[factor] + i]
+    for edge in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+        states = tables.states[tables.scope[edge]]
+        stride //= states
+        for block in range(0, cells if edge != but else 0, states * stride):
+            for state in range(states):
+                incoming = messages.to_factor[messages.edge_start[edge] + state]
+                for i in range(block + state * stride, block + (state + 1) * stride):
+                    messages.cell[i] += incoming
+    return cells
+
+
+@hot
+def _deliver(messages: Messages, edge: int, v: int, damping: float) -> float:
+    """Replace the message on an edge by the fresh one. Returns the largest change in a weight."""
+    first, end = messages.edge_start[edge], messages.edge_start[edge + 1]
+    top, change = _log2_sum(messages.fresh, first, end, 1, 1, True), 0.0
+    for i in range(first, end):
+        old, place = messages.to_variable[i], messages.state_start[v] + i - first
+        if old == -np.inf:  # a state that zeros have ruled out stays ruled out
+            continue
+        if messages.fresh[i] == -np.inf:
+            messages.to_variable[i], change = -np.inf, np.inf
+            messages.belief[place] -= old
+            messages.vetoes[place] += 1
+        else:
+            messages.to_variable[i] = damping * old + (1 - damping) * (messages.fresh[i] - top)
+            messages.belief[place] += messages.to_variable[i] - old
+            change = max(change, abs(np.exp2(messages.to_variable[i]) - np.exp2(old)))
+    return change
+
+
+@kernel
+def sweep(tables: Tables, messages: Messages, order: Ints, maximizes: bool, damping: float) -> float:
+    """Every factor sends its messages, from the leaves in and then out again. Returns the largest change."""
+    change = 0.0
+    for turn in range(-len(order), len(order)):
+        factor = order[turn if turn >= 0 else -1 - turn]
+        _gather(tables, messages, factor)
+        stride = tables.value_start[factor + 1] - tables.value_start[factor]
+        for edge in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+            v, cells = tables.scope[edge], _weigh_cells(tables, messages, factor, edge)
+            stride //= tables.states[v]
+            for state in range(tables.states[v]):
+                total = _log2_sum(
+                    messages.cell, state * stride, cells, stride, stride * tables.states[v], maximizes
+                )
+                messages.fresh[messages.edge_start[edge] + state] = total
+            change = max(change, _deliver(messages, edge, v, damping))
+    return change
+
+
+@kernel
+def read_beliefs(tables: Tables, messages: Messages) -> tuple[Floats, float]:
+    """Each variable's normalised belief, and Bethe's estimate of log2 of the total, which is exact on a tree."""
+    shares, log2_sums = messages.belief.copy(), np.empty(len(tables.states))
+    log2_total = 0.0
+    for v in range(len(tables.states)):
+        first, end = messages.state_start[v], messages.state_start[v + 1]
+        for place in range(first, end):
+            shares[place] = -np.inf if messages.vetoes[place] else shares[place]
+        log2_sums[v] = _log2_sum(shares, first, end, 1, 1, False)
+        if log2_sums[v] == -np.inf:
+            return shares, -np.inf
+        for place in range(first, end):
+            shares[place] = np.exp2(shares[place] - log2_sums[v])
+        log2_total += log2_sums[v]
+    for factor in range(len(tables.scope_start) - 1):
+        _gather(tables, messages, factor)
+        cells = _weigh_cells(tables, messages, factor, -1)
+        log2_total += _log2_sum(messages.cell, 0, cells, cells, cells, False)
+        for edge in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+            log2_total -= log2_sums[tables.scope[edge]]
+    return shares, log2_total
+
+
+@kernel
+def decode(tables: Tables, messages: Messages, order: Ints) -> tuple[Ints, float]:
+    """Assign the variables outward from the roots, so that ties break consistently; and log2 of the weight."""
+    state, log2_weight = np.full(len(tables.states), -1), 0.0
+    for factor in order:
+        first, end = tables.scope_start[factor], tables.scope_start[factor + 1]
+        _gather(tables, messages, factor)
+        for edge in range(first, end):
+            chosen = state[tables.scope[edge]]
+            for s in range(tables.states[tables.scope[edge]] if chosen >= 0 else 0):
+                messages.to_factor[messages.edge_start[edge] + s] = 0.0 if s == chosen else -np.inf
+        best = 0
+        for cell in range(_weigh_cells(tables, messages, factor, -1)):
+            best = cell if messages.cell[cell] > messages.cell[best] else best
+        entry, stride = tables.value_start[factor], 1
+        for edge in range(end - 1, first - 1, -1):
+            v = tables.scope[edge]
+            state[v] = state[v] if state[v] >= 0 else best // stride % tables.states[v]
+            entry, stride = entry + state[v] * stride, stride * tables.states[v]
+        log2_weight += tables.values[entry]
+    return state, log2_weight

@@ -1,0 +1,172 @@
+"""The result of a query."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats, offsets
+from vegraph.base.table import Shown, Table
+from vegraph.inference.executor import LOG10_OF_2
+from vegraph.inference.question import MAXIMIZING, Answer
+from vegraph.model.factor import Factor
+from vegraph.model.network import Network
+
+_ROWS_SHOWN = 200
+
+
+class Result(Shown):
+    """The answer to a query. What does not apply to the task or the algorithm is None.
+
+    Attributes
+    ----------
+    posterior : dict
+        ``{variable: {state: probability}}``.
+    joint : Factor
+        The joint posterior of several query variables.
+    log10_pr : float
+        log10 P(e) for a Bayesian network, and log10 of the partition function under the evidence otherwise.
+    assignment : dict
+        The best state of each variable (``mpe``) or of each query variable (``mmap``).
+    log10_value : float
+        log10 of that assignment's unnormalised weight.
+    exact : bool
+        False for sampling, and for belief propagation on a graph with loops.
+    operations : int
+        Multiplications plus additions, as the algorithm counted them.
+    cells, peak_bytes, slices : int
+        Of an elimination.
+    converged, iterations
+        Of belief propagation.
+    standard_error, samples, effective_samples
+        Of sampling; ``standard_error`` is shaped like ``posterior``.
+    """
+
+    cells = peak_bytes = slices = converged = iterations = samples = effective_samples = None
+
+    def __init__(
+        self,
+        network: Network,
+        variables: list[str],
+        task: str,
+        algorithm: str,
+        answer: Answer,
+        seconds: float,
+    ) -> None:
+        self._network, self._variables, self._answer = network, variables, answer
+        self.task, self.algorithm, self.seconds = task, algorithm, seconds
+        self.exact, self.operations = answer.exact, answer.operations
+        log10 = None if answer.log2_total is None else answer.log2_total * LOG10_OF_2
+        self.log10_pr, self.log10_value = (None, log10) if task in MAXIMIZING else (log10, None)
+        vars(self).update(answer.facts)
+
+    @cached_property
+    def posterior(self) -> dict[str, dict[str, float]]:
+        joint, states = self._answer.joint, self._network.states
+        if self.task in MAXIMIZING or not self._variables:
+            return {}
+        if joint is None:
+            return self._by_name(self._answer.by_state)
+        marginals, slower = {}, 1
+        for variable in self._variables:
+            names = states[variable]
+            shares = (
+                joint if len(joint) == len(names) else joint.reshape(slower, len(names), -1).sum(axis=(0, 2))
+            )
+            marginals[variable] = dict(zip(names, shares.tolist(), strict=True))
+            slower *= len(names)
+        return marginals
+
+    @cached_property
+    def joint(self) -> Factor | None:
+        if self._answer.joint is None or len(self._variables) < 2 or self.task != "posterior":
+            return None
+        return Factor(
+            {variable: self._network.states[variable] for variable in self._variables}, self._answer.joint
+        )
+
+    @cached_property
+    def assignment(self) -> dict[str, str] | None:
+        if self.task not in MAXIMIZING:
+            return None
+        marks = self._by_name(self._answer.by_state)
+        return {variable: max(row, key=row.__getitem__) for variable, row in marks.items()}
+
+    @cached_property
+    def standard_error(self) -> dict[str, dict[str, float]] | None:
+        return None if self._answer.errors is None else self._by_name(self._answer.errors)
+
+    def to_dict(self) -> dict[str, Any]:
+        found: dict[str, Any] = {"posterior": self.posterior, "log10_pr": self.log10_pr}
+        if self.joint is not None:
+            pairs = zip(self.joint.assignments(), self.joint.flat.tolist(), strict=True)
+            found["joint"] = [
+                {"assignment": dict(zip(self._variables, states, strict=True)), "probability": p}
+                for states, p in pairs
+            ]
+        if self.assignment is not None:
+            value = self.log10_value if self.log10_value != -math.inf else None
+            found |= {"assignment": self.assignment, "log10_value": value}
+        if self.standard_error is not None:
+            found["standard_error"] = self.standard_error
+        about = ("task", "algorithm", "exact", "operations", *self._answer.facts, "seconds")
+        return found | {key: getattr(self, key) for key in about}
+
+    def tables(self) -> list[Table]:
+        tables = []
+        if self.assignment is not None:
+            tables.append(
+                _cut_short(["variable", "best state"], [list(pair) for pair in self.assignment.items()])
+            )
+        if self.posterior:
+            errors = self.standard_error
+            rows = [
+                [variable if i == 0 else "", state, f"{p:.6g}" if 0 < p < 1e-4 else f"{p:.6f}"]
+                + ([f"{errors[variable][state]:.6f}"] if errors else [])
+                for variable, row in self.posterior.items()
+                for i, (state, p) in enumerate(row.items())
+            ]
+            tables.append(
+                _cut_short(["variable", "state", "probability"] + ["standard error"] * bool(errors), rows)
+            )
+        if self.joint is not None and len(self.joint.flat) <= _ROWS_SHOWN:
+            tables.append(Table([*self._variables, "probability"], self.joint.tables()[0].rows))
+        return [*tables, Table([], self._summary())]
+
+    def _summary(self) -> list[list[str]]:
+        facts = []
+        if self.log10_pr is not None:
+            facts.append(
+                ["log10 P(e)" if self._network.directed else "log10 Z", f"{round(self.log10_pr, 9) + 0:.6f}"]
+            )
+        if self.log10_value is not None:
+            facts.append(["log10 value", f"{self.log10_value:.6f}"])
+        how = self.algorithm + (", exact" if self.exact else ", approximate")
+        if self.converged is not None:
+            how += f"; {'converged' if self.converged else 'NOT converged'} after {self.iterations} sweeps"
+        if self.samples is not None:
+            how += f"; {self.samples:,} samples, effectively {self.effective_samples:,.0f}"
+        if self.slices is not None and self.slices > 1:
+            how += f"; in {self.slices:,} slices"
+        facts.append(["algorithm", how])
+        return [
+            *facts,
+            ["cost", f"{units.count(self.operations)} operations in {units.seconds(self.seconds)}"],
+        ]
+
+    def _by_name(self, by_state: Floats | None) -> dict[str, dict[str, float]]:
+        network, numbers = self._network, np.asarray(by_state).tolist()
+        start, rows = offsets(network.arrays.states).tolist(), {}
+        for variable in self._variables:
+            v = network.variables.number(variable)
+            rows[variable] = dict(zip(network.state_names[v], numbers[start[v] : start[v + 1]], strict=True))
+        return rows
+
+
+def _cut_short(header: list[str], rows: list[list[str]]) -> Table:
+    notes = [f"... and {len(rows) - _ROWS_SHOWN:,} more rows; --json has them all"] * (
+        len(rows) > _ROWS_SHOWN
+    )
+    return Table(header, rows[:_ROWS_SHOWN], notes=notes)

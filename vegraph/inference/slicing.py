@@ -1,0 +1,123 @@
+"""Fits a plan into memory by fixing a few variables, and running it once for each of their assignments."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Ints, ints
+from vegraph.base.errors import LimitExceeded
+from vegraph.base.machine import memory_limit
+from vegraph.base.progress import Progress
+from vegraph.cost.prediction import predict
+from vegraph.inference.executor import Run, execute
+from vegraph.inference.question import Question
+from vegraph.plan.compiler import CELL_BYTES, Goal, Plan, compile_plan
+from vegraph.plan.problem import NONE, Cut
+
+_CANDIDATES = 4
+_ALWAYS_AFFORDABLE = 2**25  # bytes; asking the system what is free takes longer than a small query
+_SECONDS_A_SLICE = 5e-5  # to cut its tables
+_ADVICE = (
+    "a longer search (--time), more evidence, more --memory, "
+    "or an approximate --algorithm (belief-propagation, likelihood-weighting, gibbs)"
+)
+
+
+@dataclass
+class Sliced:
+    whole: Plan
+    variables: Ints  # those that are fixed, numbered as in the whole problem
+    piece: Plan
+
+    @property
+    def slices(self) -> int:
+        return math.prod(self.whole.problem.cut.tables.states[self.variables].tolist())
+
+    def seconds(self, threads: int) -> float:
+        return self.slices * (predict(self.piece, threads).seconds + _SECONDS_A_SLICE)
+
+    def bytes(self, threads: int) -> int:
+        """With the answer, which is read from the arena and then widened."""
+        problem = self.whole.problem
+        asked = problem.network.arrays.states[problem.query].tolist() if self.whole.goal is Goal.JOINT else []
+        return predict(self.piece, threads).bytes + 2 * CELL_BYTES * math.prod(asked)
+
+
+def fit(plan: Plan, question: Question) -> Sliced:
+    """The plan, sliced if it must be, or a refusal if it cannot keep the limits."""
+    sliced, threads = Sliced(plan, NONE, plan), question.threads
+    small = plan.peak_bytes < _ALWAYS_AFFORDABLE and len(plan.problem.query) == len(plan.problem.kept)
+    limit = math.inf if small and question.memory is None else memory_limit(question.memory)
+    while True:
+        slices = f", in {units.count(sliced.slices)} slices or more," if len(sliced.variables) else ""
+        question.check_time(sliced.seconds(threads), f"exact inference{slices}", _ADVICE)
+        if limit == math.inf or sliced.bytes(threads) <= limit:
+            return sliced
+        finer = [_also_fixing(sliced, variable) for variable in _candidates(sliced)]
+        if not finer:
+            needs = (
+                f"{units.size(min(sliced.bytes(threads), 2**1000))}, over the limit of {units.size(limit)}"
+            )
+            raise LimitExceeded(f"the memory that this query needs, however it is sliced, is {needs}")
+        sliced = min(
+            finer, key=lambda each: each.seconds(threads) * math.sqrt(max(each.bytes(threads), limit))
+        )
+
+
+def _candidates(sliced: Sliced) -> list[int]:
+    """The variables that lie in the largest tables."""
+    piece, problem = sliced.piece, sliced.piece.problem
+    if piece.program is None:
+        return []
+    ops, axes, nodes, _ = piece.program
+    cells = np.repeat(nodes["cells"][ops["out"]].astype(float), ops["end_axis"] - ops["first_axis"])
+    load = np.bincount(piece.order[axes["step"]], cells**2 * (axes["out"] > 0), len(piece.order))
+    # Slices are added up, or the best is taken: a sum cannot be taken outside a maximum.
+    kept = np.isin(np.arange(len(load)), problem.kept)
+    load[kept if piece.goal is Goal.JOINT else ~kept if piece.goal is Goal.ARGMAX else NONE] = 0
+    best = np.argsort(-load, kind="stable")[:_CANDIDATES]
+    best = best[load[best] > 0]
+    return (problem.cut.variables[best] if len(sliced.variables) else best).tolist()
+
+
+def _also_fixing(sliced: Sliced, variable: int) -> Sliced:
+    whole, variables = sliced.whole, np.append(sliced.variables, variable)
+    problem = whole.problem.fixing(variables, np.zeros_like(variables))
+    return Sliced(whole, variables, compile_plan(problem, problem.cut.still_here(whole.order), whole.goal))
+
+
+def execute_sliced(sliced: Sliced, threads: int, cut: Cut | None = None) -> Run:
+    """As ``execute`` on the whole plan."""
+    if not len(sliced.variables):
+        return execute(sliced.whole, threads, cut)
+    problem, goal = replace(sliced.whole.problem, cut=cut or sliced.whole.problem.cut), sliced.whole.goal
+    total = Run(-math.inf, np.zeros(1), 0, 0, 0, 0)
+    assignments = itertools.product(*map(range, problem.cut.tables.states[sliced.variables].tolist()))
+    with Progress("running slices", sliced.slices) as progress:
+        for done, states in enumerate(assignments):
+            progress.update(done)
+            part = problem.fixing(sliced.variables, ints(states)).cut
+            if part.log2_constant > -math.inf:
+                run = execute(sliced.piece, threads, part)
+                run.shares = run.shares if goal is Goal.JOINT else part.widen(run.shares)
+                _merge(total, run, goal)
+    total.log2_total += problem.cut.log2_constant
+    return total
+
+
+def _merge(total: Run, run: Run, goal: Goal) -> None:
+    total.cells += run.cells
+    total.multiplications += run.multiplications
+    total.additions += run.additions
+    total.peak_bytes = max(total.peak_bytes, run.peak_bytes)
+    if goal is Goal.ARGMAX and run.log2_total > total.log2_total:
+        total.log2_total, total.shares = run.log2_total, run.shares
+    elif goal is not Goal.ARGMAX and run.log2_total > -math.inf:
+        both = float(np.logaddexp2(total.log2_total, run.log2_total))
+        total.shares = total.shares * 2 ** (total.log2_total - both) + run.shares * 2 ** (
+            run.log2_total - both
+        )
+        total.log2_total = both

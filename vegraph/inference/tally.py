@@ -1,0 +1,86 @@
+"""Adds up weighted assignments, for the algorithms that visit them one by one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vegraph.base import units
+from vegraph.base.arrays import Floats, Ints, offsets
+from vegraph.base.errors import LimitExceeded
+from vegraph.base.jit import hot
+from vegraph.base.machine import memory_limit
+from vegraph.model.network import Tables
+
+UNIT, TOTAL, TOTAL_OF_SQUARES = range(3)
+_HEADROOM = 200  # powers of two by which a weight may exceed the unit
+
+
+class Tally(NamedTuple):
+    states: Ints  # (variables,) state counts
+    start: Ints  # (variables + 1,) offsets into by_state
+    watched: Ints  # the variables whose marginals are wanted
+    together: Ints  # the variables whose joint is wanted
+    by_state: Floats  # sums of weights
+    squares: Floats  # sums of their squares
+    joint: Floats
+    totals: Floats  # log2 of the UNIT in which all sums are kept, TOTAL, TOTAL_OF_SQUARES
+
+
+def new_tally(states: Ints, watched: Ints, together: Ints, memory: int | str | None) -> Tally:
+    cells, start = math.prod(states[together].tolist()), offsets(states)
+    if cells > 2**20 and 16 * cells > memory_limit(memory):
+        raise LimitExceeded(
+            f"the joint of the query has {units.count(cells)} entries, too many for the memory"
+        )
+    sums = (np.zeros(start[-1]), np.zeros(start[-1]), np.zeros(cells))
+    return Tally(states, start, watched, together, *sums, np.array([-np.inf, 0.0, 0.0]))
+
+
+@hot
+def _multiply(sums: Floats, factor: float) -> None:
+    for i in range(len(sums)):
+        sums[i] *= factor
+
+
+@hot
+def add(tally: Tally, state: Ints, log2_weight: float) -> None:
+    if log2_weight > tally.totals[UNIT] + _HEADROOM:
+        shrink = np.exp2(tally.totals[UNIT] - log2_weight)
+        _multiply(tally.by_state, shrink)
+        _multiply(tally.joint, shrink)
+        _multiply(tally.squares, shrink * shrink)
+        tally.totals[UNIT] = log2_weight
+        tally.totals[TOTAL] *= shrink
+        tally.totals[TOTAL_OF_SQUARES] *= shrink * shrink
+    weight = np.exp2(log2_weight - tally.totals[UNIT])
+    tally.totals[TOTAL] += weight
+    tally.totals[TOTAL_OF_SQUARES] += weight * weight
+    for v in tally.watched:
+        tally.by_state[tally.start[v] + state[v]] += weight
+        tally.squares[tally.start[v] + state[v]] += weight * weight
+    cell = 0
+    for v in tally.together:
+        cell = cell * tally.states[v] + state[v]
+    tally.joint[cell] += weight
+
+
+@hot
+def entry_at(tables: Tables, factor: int, state: Ints) -> int:
+    """Where the entry of a table for an assignment lies in ``values``."""
+    cell = 0
+    for place in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+        cell = cell * tables.states[tables.scope[place]] + state[tables.scope[place]]
+    return tables.value_start[factor] + cell
+
+
+def log2_tables(tables: Tables) -> Tables:
+    with np.errstate(divide="ignore"):
+        return tables._replace(values=np.log2(tables.values))
+
+
+def marked(states: Ints, state: Ints) -> Floats:
+    """A 1 at each variable's state, and 0 at its other states."""
+    marks = np.zeros(states.sum())
+    marks[offsets(states)[:-1] + state] = 1.0
+    return marks

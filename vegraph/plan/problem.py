@@ -1,0 +1,191 @@
+"""A question about a network, reduced to the tables that can affect its answer."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vegraph.base.arrays import Flags, Floats, Ints, ints, offsets
+from vegraph.base.errors import ImpossibleEvidence, InputError
+from vegraph.base.labels import Labels
+from vegraph.graph.adjacency import Adjacency, join_groups
+from vegraph.graph.core import Graph
+from vegraph.model.network import Network, Tables
+from vegraph.plan import restriction
+from vegraph.plan.restriction import Domains
+
+Evidence = Mapping[str, Any]
+Likelihood = Mapping[str, "Mapping[str, float] | ArrayLike"]
+NONE = ints([])
+
+
+def impossible() -> ImpossibleEvidence:
+    return ImpossibleEvidence("the evidence is impossible: its probability is zero")
+
+
+class Cut(NamedTuple):
+    """Tables cut from larger ones, and the way back."""
+
+    tables: Tables
+    variables: Ints  # each variable's number in the larger tables
+    local: Ints  # the reverse; -1 for a variable that is gone
+    log2_constant: float  # what the tables that became constants multiply to
+    domains: Domains  # of the larger tables
+
+    def widen(self, by_state: Floats) -> Floats:
+        return restriction.widen(self.domains, self.local, by_state)
+
+    def still_here(self, variables: Ints) -> Ints:
+        local = self.local[variables]
+        return local[local >= 0]
+
+
+@dataclass(eq=False)
+class Problem:
+    """What is left of a network after pruning and evidence. Its variables are numbered afresh."""
+
+    network: Network
+    cut: Cut
+    needed: Flags  # the network's variables that were not pruned
+    query: Ints  # numbered as in the network
+    kept: Ints  # the query variables that are left, which are not eliminated
+    held: Ints  # the variables that go last: evidence that is applied last, then the kept ones
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        states, scope_start, scope, _, _ = self.cut.tables
+        return join_groups(len(states), scope_start, scope)
+
+    @cached_property
+    def graph(self) -> Graph:
+        network, arcs = self.network, None
+        if network.directed:
+            arcs = self.cut.local[network.arcs()]
+            arcs = arcs[(arcs >= 0).all(axis=1)]
+        labels = Labels(network.variables.pick(self.cut.variables.tolist()))
+        return Graph(labels, self.adjacency, self.cut.tables.states, arcs, network.name)
+
+    @property
+    def last(self) -> list[str]:
+        return self.network.variables.pick(self.cut.variables[self.held].tolist())
+
+    @property
+    def pruned(self) -> list[str]:
+        return self.network.variables.pick(np.flatnonzero(~self.needed).tolist())
+
+    @property
+    def factor_count(self) -> int:
+        return self.network.factor_count - int((~self.needed).sum())
+
+    def fixing(self, variables: Ints, states: Ints) -> "Problem":
+        """One slice of this problem. Its cut leads back to this problem's tables, and not to the network."""
+        tables = self.cut.tables
+        domains = restriction.observed_domains(tables.states, variables, states)
+        everything = np.ones(len(tables.states), np.bool_)
+        cut = Cut(*restriction.restrict(tables, everything, domains, variables, False), domains)
+        return Problem(self.network, cut, self.needed, NONE, cut.local[self.kept], cut.still_here(self.held))
+
+
+def pose(
+    network: Network,
+    query: Iterable[str] = (),
+    evidence: Evidence | None = None,
+    *,
+    likelihood: Likelihood | None = None,
+    prune: bool = True,
+    evidence_last: bool = False,
+    simplify: bool = False,
+) -> Problem:
+    """Prune a network for a query, and enter the evidence.
+
+    ``prune`` drops the variables of a Bayesian network that are no ancestor of the query or the evidence.
+    ``simplify`` reads the tables too: it drops states that zeros rule out, and axes that make no difference.
+    """
+    asked = [network.variables.number(variable) for variable in query]
+    if len(set(asked)) < len(asked):
+        raise InputError("the query lists a variable twice")
+    observed, states = observations(network, evidence)
+    weights = soft_observations(network, likelihood)
+    tables, targets = network.arrays, ints(asked + observed + [v for v, _ in weights])
+    if prune and network.directed:
+        needed = restriction.ancestors(tables, network.topological_order, network.prunable, targets)
+    else:
+        needed = np.ones(len(tables.states), np.bool_)
+    held = asked
+    if evidence_last:
+        weights += [
+            (v, 1.0 * (np.arange(tables.states[v]) == s)) for v, s in zip(observed, states, strict=True)
+        ]
+        held, observed, states = sorted(set(observed) - set(asked)) + asked, [], []
+    if weights:
+        tables = _with_unary_tables(tables, weights)
+    fixed = ints(observed)
+    domains = restriction.observed_domains(tables.states, fixed, ints(states))
+    if simplify and not restriction.rule_out_states(tables, needed, domains):
+        raise impossible()
+    cut = Cut(*restriction.restrict(tables, needed, domains, fixed, simplify), domains)
+    kept = cut.still_here(targets[: len(asked)])
+    last = cut.still_here(ints(held)) if evidence_last else kept
+    return Problem(network, cut, needed, targets[: len(asked)], kept, last)
+
+
+def observations(network: Network, evidence: Evidence | None) -> tuple[list[int], list[int]]:
+    """The observed variables and their states, by number."""
+    if evidence is not None and not isinstance(evidence, Mapping):
+        raise InputError("evidence is a mapping {variable: state}")
+    variables, states = [], []
+    number, state_names = network.variables.number, network.state_names
+    for variable, state in (evidence or {}).items():
+        v = number(variable)
+        s = state_names[v].find(state)
+        variables.append(v)
+        states.append(state_names[v].number(state, "state", f"of {variable!r}") if s is None else s)
+    if len(set(variables)) < len(variables):
+        raise InputError("the evidence names a variable twice")
+    return variables, states
+
+
+def soft_observations(network: Network, likelihood: Likelihood | None) -> list[tuple[int, Floats]]:
+    """Each variable with likelihood evidence, by number, and one weight for each of its states."""
+    found = []
+    for variable, given in (likelihood or {}).items():
+        v = network.variables.number(variable)
+        names = network.state_names[v]
+        if isinstance(given, Mapping):
+            by_state = {names.number(state, "state", f"of {variable!r}"): given[state] for state in given}
+            given = [by_state[state] for state in sorted(by_state)]
+        try:
+            weights = np.array(given, np.float64)
+        except (TypeError, ValueError):
+            weights = np.zeros(0)
+        if weights.shape != (len(names),) or not (np.isfinite(weights) & (weights >= 0)).all():
+            states = f"each of its {len(names)} states"
+            raise InputError(
+                f"the likelihood of {variable!r} needs a finite, non-negative weight for {states}"
+            )
+        found.append((v, weights))
+    return found
+
+
+def state_weights(network: Network, evidence: Evidence | None, likelihood: Likelihood | None) -> Floats:
+    """What the evidence, hard and soft, multiplies each state of each variable by."""
+    variables, states = observations(network, evidence)
+    domains = restriction.observed_domains(network.arrays.states, ints(variables), ints(states))
+    weights = domains.allowed.astype(np.float64)
+    for v, row in soft_observations(network, likelihood):
+        weights[domains.start[v] : domains.start[v + 1]] *= row
+    return weights
+
+
+def _with_unary_tables(tables: Tables, weights: list[tuple[int, Floats]]) -> Tables:
+    variables = ints([v for v, _ in weights])
+    return Tables(
+        tables.states,
+        np.append(tables.scope_start, len(tables.scope) + 1 + np.arange(len(variables))),
+        np.append(tables.scope, variables),
+        np.append(tables.value_start, len(tables.values) + offsets(tables.states[variables])[1:]),
+        np.concatenate([tables.values, *(table for _, table in weights)]),
+    )

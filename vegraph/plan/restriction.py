@@ -1,0 +1,248 @@
+"""Kernels that cut a network down to what one question needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vegraph.base.arrays import Flags, Floats, Ints
+from vegraph.base.jit import hot, kernel, subroutine
+from vegraph.graph.adjacency import accumulate, transpose
+from vegraph.model.network import Tables
+
+
+class Domains(NamedTuple):
+    """The states that each variable may still take."""
+
+    start: Ints  # (variables + 1,) offsets into allowed
+    allowed: Flags  # (all states,)
+    count: Ints  # (variables,) allowed states
+
+
+@kernel
+def observed_domains(states: Ints, variables: Ints, observed: Ints) -> Domains:
+    start = np.zeros(len(states) + 1, np.int64)
+    for v in range(len(states)):
+        start[v + 1] = states[v]
+    accumulate(start)
+    domains = Domains(start, np.ones(start[len(states)], np.bool_), states.copy())
+    for i in range(len(variables)):
+        v = variables[i]
+        domains.count[v] = 1
+        for state in range(states[v]):
+            domains.allowed[start[v] + state] = state == observed[i]
+    return domains
+
+
+@kernel
+def ancestors(tables: Tables, order: Ints, prunable: Flags, targets: Ints) -> Flags:
+    """Which variables of a Bayesian network are targets, cannot be pruned, or are ancestors of either."""
+    needed = np.zeros(len(order), np.bool_)
+    for v in targets:
+        needed[v] = True
+    for i in range(len(order) - 1, -1, -1):
+        child = order[i]
+        if needed[child] or not prunable[child]:
+            for place in range(tables.scope_start[child], tables.scope_start[child + 1]):
+                needed[tables.scope[place]] = True
+    return needed
+
+
+@hot
+def _is_needed(tables: Tables, factor: int, needed: Flags) -> bool:
+    for place in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+        if not needed[tables.scope[place]]:
+            return False
+    return True
+
+
+@hot
+def _largest_table(tables: Tables) -> int:
+    largest = 1
+    for factor in range(len(tables.value_start) - 1):
+        largest = max(largest, tables.value_start[factor + 1] - tables.value_start[factor])
+    return largest
+
+
+@hot
+def _copy_allowed(tables: Tables, factor: int, domains: Domains, runs: Ints, target: Floats) -> int:
+    """Copy the entries whose states are all allowed, and count them."""
+    first, end, length = tables.scope_start[factor], tables.scope_start[factor + 1], 1
+    while end > first and domains.count[tables.scope[end - 1]] == tables.states[tables.scope[end - 1]]:
+        end -= 1
+        length *= tables.states[tables.scope[end]]
+    runs[0], count = 0, 1
+    for place in range(first, end):
+        v = tables.scope[place]
+        written = count * domains.count[v]
+        for run in range(count - 1, -1, -1):
+            base = runs[run] * tables.states[v]
+            for state in range(tables.states[v] - 1, -1, -1):
+                if domains.allowed[domains.start[v] + state]:
+                    written -= 1
+                    runs[written] = base + state
+        count *= domains.count[v]
+    for run in range(count):
+        source = np.uint64(tables.value_start[factor] + runs[run] * length)
+        into = np.uint64(run * length)
+        for i in range(np.uint64(length)):
+            target[into + i] = tables.values[source + i]
+    return count * length
+
+
+@hot
+def _has_zero(table: Floats) -> bool:
+    for i in range(len(table)):
+        if table[i] == 0:
+            return True
+    return False
+
+
+@hot
+def _is_supported(table: Floats, state: int, states: int, stride: int) -> bool:
+    for block in range(state * stride, len(table), states * stride):
+        for i in range(block, block + stride):
+            if table[np.uint64(i)] != 0:
+                return True
+    return False
+
+
+@hot
+def _drop_unsupported(table: Floats, stride: int, domains: Domains, v: int) -> bool:
+    """Forbid each state of v at which the table of allowed entries is all zero."""
+    before, rank = domains.count[v], 0
+    for place in range(domains.start[v], domains.start[v + 1]):
+        if domains.allowed[place]:
+            if not _is_supported(table, rank, before, stride):
+                domains.allowed[place] = False
+                domains.count[v] -= 1
+            rank += 1
+    return domains.count[v] < before
+
+
+@kernel
+def rule_out_states(tables: Tables, needed: Flags, domains: Domains) -> bool:
+    """Forbid the states that some table's zeros rule out, until none is left. False if nothing is possible."""
+    factors = len(tables.scope_start) - 1
+    held_start, held_by = transpose(len(tables.states), tables.scope_start, tables.scope)
+    runs, scratch = np.empty(_largest_table(tables), np.int64), np.empty(_largest_table(tables))
+    resting = np.zeros(factors, np.bool_)  # has zeros, and is not in the queue
+    queue, head, tail = np.empty(factors + 1, np.int64), 0, 0
+    for factor in range(factors):
+        table = tables.values[tables.value_start[factor] : tables.value_start[factor + 1]]
+        if _is_needed(tables, factor, needed) and _has_zero(table):
+            queue[tail] = factor
+            tail += 1
+    while head != tail:
+        factor, head = queue[head], (head + 1) % len(queue)
+        stride = _copy_allowed(tables, factor, domains, runs, scratch)
+        table = scratch[:stride]
+        for v in tables.scope[tables.scope_start[factor] : tables.scope_start[factor + 1]]:
+            stride //= domains.count[v]
+            if _drop_unsupported(table, stride, domains, v):
+                if domains.count[v] == 0:
+                    return False
+                for other in held_by[held_start[v] : held_start[v + 1]]:
+                    if resting[other]:
+                        resting[other], queue[tail] = False, other
+                        tail = (tail + 1) % len(queue)
+        resting[factor] = True
+    return True
+
+
+@hot
+def _drop_constant_axis(table: Floats, states: int, stride: int) -> bool:
+    """If the table does not depend on an axis, move one slice of it to the front."""
+    for block in range(0, len(table), states * stride):
+        for i in range(block + stride, block + states * stride):
+            if table[np.uint64(i)] != table[np.uint64(i - stride)]:
+                return False
+    for block in range(len(table) // (states * stride)):
+        for i in range(stride):
+            table[block * stride + i] = table[block * states * stride + i]
+    return True
+
+
+@subroutine
+def _room_for(tables: Tables, domains: Domains, variables: Ints) -> Tables:
+    """Empty tables, with room for every factor and for one more on each variable."""
+    states = np.empty(len(variables), np.int64)
+    for i in range(len(variables)):
+        states[i] = domains.count[variables[i]]
+    starts = len(tables.scope_start) + len(variables)
+    scope = np.empty(len(tables.scope) + len(variables), np.int64)
+    values = np.empty(len(tables.values) + len(domains.allowed))
+    return Tables(states, np.zeros(starts, np.int64), scope, np.zeros(starts, np.int64), values)
+
+
+@hot
+def _cover_loose_variables(cut: Tables, factors: int, covered: Flags) -> int:
+    """Give a table of ones to each variable that is in no other, and return the new number of tables."""
+    for v in range(len(covered)):
+        if not covered[v]:
+            cut.scope[cut.scope_start[factors]] = v
+            cut.scope_start[factors + 1] = cut.scope_start[factors] + 1
+            cut.value_start[factors + 1] = cut.value_start[factors] + cut.states[v]
+            for i in range(cut.value_start[factors], cut.value_start[factors + 1]):
+                cut.values[i] = 1.0
+            factors += 1
+    return factors
+
+
+@kernel
+def restrict(
+    tables: Tables, needed: Flags, domains: Domains, fixed: Ints, simplify: bool
+) -> tuple[Tables, Ints, Ints, float]:
+    """The needed tables over the allowed states, without the fixed variables.
+
+    ``simplify`` also removes variables with one state left, and axes that a table does not depend on. Returns
+    the tables, each new variable's old number, each old variable's new number (or -1), and log2 of the product
+    of the tables that became constants.
+    """
+    local = np.zeros(len(needed), np.int64)
+    for v in fixed:
+        local[v] = -1
+    variables, kept = np.empty(len(needed), np.int64), 0
+    for v in range(len(needed)):
+        if local[v] < 0 or not needed[v] or (simplify and domains.count[v] == 1):
+            local[v] = -1
+        else:
+            local[v], variables[kept] = kept, v
+            kept += 1
+    cut = _room_for(tables, domains, variables[:kept])
+    runs, covered = np.empty(_largest_table(tables), np.int64), np.zeros(kept, np.bool_)
+    factors, log2_constant = 0, 0.0
+    for factor in range(len(tables.scope_start) - 1):
+        if not _is_needed(tables, factor, needed):
+            continue
+        table, end = cut.values[cut.value_start[factors] :], cut.scope_start[factors]
+        stride = cells = _copy_allowed(tables, factor, domains, runs, table)
+        for v in tables.scope[tables.scope_start[factor] : tables.scope_start[factor + 1]]:
+            stride //= domains.count[v]
+            if local[v] >= 0 and simplify and _drop_constant_axis(table[:cells], domains.count[v], stride):
+                cells //= domains.count[v]
+            elif local[v] >= 0:
+                cut.scope[end], covered[local[v]] = local[v], True
+                end += 1
+        if end == cut.scope_start[factors]:
+            log2_constant += np.log2(table[0])
+        else:
+            factors += 1
+            cut.scope_start[factors], cut.value_start[factors] = end, cut.value_start[factors - 1] + cells
+    factors = _cover_loose_variables(cut, factors, covered)
+    scope, values = cut.scope[: cut.scope_start[factors]], cut.values[: cut.value_start[factors]]
+    trimmed = Tables(
+        cut.states, cut.scope_start[: factors + 1], scope, cut.value_start[: factors + 1], values
+    )
+    return trimmed, variables[:kept], local, log2_constant
+
+
+@kernel
+def widen(domains: Domains, local: Ints, narrow: Floats) -> Floats:
+    """From one number for each state that ``restrict`` kept to one for each state; a fixed state gets 1."""
+    wide, taken = np.zeros(len(domains.allowed)), 0
+    for v in range(len(local)):
+        for place in range(domains.start[v], domains.start[v + 1]):
+            if domains.allowed[place]:
+                wide[place] = narrow[taken] if local[v] >= 0 else 1.0
+                taken += local[v] >= 0
+    return wide
