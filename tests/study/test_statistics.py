@@ -40,7 +40,8 @@ def test_a_failure_is_worse_than_any_result():
 
 def test_a_refused_run_is_charged_its_prediction():
     rows = [run("m", "a", 1, measured_seconds=1.0), run("m", "b", None, predicted_seconds=500.0)]
-    assert Contest(rows, "measured_seconds").ratio_to_best()["b"].mean == pytest.approx(500)
+    ratios = Contest([*rows, run("m", "crashes", None)], "measured_seconds").ratio_to_best()
+    assert [ratio.mean for ratio in ratios.values()] == pytest.approx([1, 500, 500])
 
 
 def test_one_failed_seed_in_three_counts():

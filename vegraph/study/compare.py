@@ -13,7 +13,7 @@ from vegraph.cost.bound import textbook_bound
 from vegraph.graph.core import Model, as_graph
 from vegraph.io import atomic
 from vegraph.io.source import located
-from vegraph.model.network import Network
+from vegraph.ordering.api import order
 from vegraph.ordering.registry import resolve
 from vegraph.study.rows import (
     COLUMNS,
@@ -39,6 +39,7 @@ _DEFAULT_ORDERINGS = (
     *("search", "min-fill", "weighted-min-fill", "min-degree", "min-weight", "min-width", "mcs"),
     *("topological", "reverse-topological", "random"),
 )
+_WIDEST_FOR_FILL = 1000  # counting fill edges takes time that grows as the cube of the width
 _HEADER = ("ordering", "found in", "width", "bound", "cells", "table size", "predicted", "memory", "measured")
 _LEVELS = (
     "Bound:      m·k^(w+1), from the width w alone.",
@@ -200,8 +201,12 @@ def compare(
 
 
 def default_orderings(model: Model) -> list[Any]:
-    directed = model.directed if isinstance(model, Network) else as_graph(model).arcs is not None
-    return [name for name in _DEFAULT_ORDERINGS if directed or not resolve(name).needs_dag]
+    """The search and the textbook heuristics, less those that need arcs or would take minutes."""
+    graph = as_graph(model)
+    names = [name for name in _DEFAULT_ORDERINGS if graph.arcs is not None or not resolve(name).needs_dag]
+    if graph.vertex_count > 5 * _WIDEST_FOR_FILL and order(graph, "min-degree").width > _WIDEST_FOR_FILL:
+        return [name for name in names if "fill" not in name]
+    return names
 
 
 def _labelled(orderings: Iterable[Any] | Mapping[str, Any]) -> dict[str, Any]:

@@ -83,7 +83,8 @@ def brief_size(value: float | None) -> str:
 
 
 def _one_digit(value: float) -> str:
-    return f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
+    """Predictions are capped, so that they stay floats; past this they mean nothing anyway."""
+    return ">1e99" if value > 1e99 else f"{value:.0e}".replace("e+0", "e").replace("e+", "e")
 
 
 def with_spelled_order(row: Row) -> Row:

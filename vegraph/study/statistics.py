@@ -6,6 +6,7 @@ or its predicted time where that is more.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,11 +88,10 @@ class Contest:
         """A row for each model and a column for each method: the mean over seeds, with failures charged."""
         table = np.zeros((self.model_count, len(self.methods)))
         for i, runs in enumerate(self._models):
-            charge = max(self._finite(runs), default=0.0) + math.log2(PENALTY)
-            by_method = grouped(runs, "method")
-            for j, method in enumerate(self.methods):
-                costs = [self._charged(row, charge) for row in by_method[method]]
-                table[i, j] = sum(costs) / len(costs)
+            sums, counts = dict.fromkeys(self.methods, 0.0), Counter(map(method_of, runs))
+            for row, cost in zip(runs, self._charged(runs), strict=True):
+                sums[method_of(row)] += cost
+            table[i] = [sums[method] / counts[method] for method in self.methods]
         return table
 
     def failures(self) -> dict[str, int]:
@@ -145,11 +145,15 @@ class Contest:
         """Equal costs that were summed in another order must still tie."""
         return np.round((self.log2_costs - self._best[:, None]) / _TIE) * _TIE
 
-    def _charged(self, row: Row, charge: float) -> float:
-        if (cost := log2_cost(row, self.metric)) < math.inf:
-            return cost
-        foreseen = self.metric in ("measured_seconds", "query_seconds") and row["predicted_seconds"]
-        return max(charge, log2_cost(row, "predicted_seconds")) if foreseen else charge
+    def _charged(self, runs: Sequence[Row]) -> list[float]:
+        """One model's costs. A failure with no prediction is charged as much as any run."""
+        charge = max(self._finite(runs), default=0.0) + math.log2(PENALTY)
+        costs = [log2_cost(row, self.metric) for row in runs]
+        if self.metric in ("measured_seconds", "query_seconds"):
+            foreseen = (max(charge, log2_cost(row, "predicted_seconds")) for row in runs)
+            costs = [*map(min, costs, foreseen)]
+        worst = max([charge, *filter(math.isfinite, costs)])
+        return [min(cost, worst) for cost in costs]
 
     def _finite(self, runs: Sequence[Row]) -> list[float]:
         return [cost for row in runs if (cost := log2_cost(row, self.metric)) < math.inf]

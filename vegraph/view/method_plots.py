@@ -14,7 +14,7 @@ from vegraph.view import canvas
 from vegraph.view.canvas import styled
 from vegraph.view.cost_plots import log10_costs, powers_of_ten, say_empty, series_style, short
 
-_LARGEST_RATIO = 1e6  # beyond it, a hopeless method would squeeze the others into a corner
+_LARGEST_RATIO = 100  # beyond it, a hopeless method would squeeze the others into a corner
 
 
 @styled()
