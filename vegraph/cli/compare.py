@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from vegraph.base.table import plain
 from vegraph.cli import options
 from vegraph.study.settings import MAX_RUN_SECONDS
 
@@ -74,8 +73,9 @@ def command(
     )
     if note := direction_note(model, loaded):
         comparison.notes.append(note)
-    options.show(comparison, as_json)
-    if out:
-        comparison.save(out)
-        if not as_json:
-            print(plain(f"Wrote {out / 'compare.csv'} and {out / 'cost.png'}"))
+    try:
+        if out:
+            comparison.save(out)
+            comparison.notes.append(f"Wrote {out / 'compare.csv'} and {out / 'cost.png'}")
+    finally:
+        options.show(comparison, as_json)

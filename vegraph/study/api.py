@@ -131,6 +131,7 @@ def run_study(
         done = saved.begin([task.key for task in design.tasks], about | {"figures": design.figures})
         _finish([task for task in design.tasks if task.key not in done], saved, jobs, scheduler)
         study = Study(folder, saved)
+        saved.end()
     if report:
         study.write_report()
     return study

@@ -108,7 +108,7 @@ class Comparison(Shown):
     def tables(self) -> list[Table]:
         first = self.rows[0]
         size = "{variables:,} variables, m = {factors:,} factors, at most k = {states} states".format(**first)
-        lines = [*map(_ordering_line, sorted(self.rows, key=_expense))]
+        lines = [*map(_ordering_line, sorted(self.rows, key=lambda row: row["log2_cells"]))]
         title = f"{self.model}: {size}" if self.model else size
         tables = [Table(_HEADER, lines, title, ["", *_LEVELS, self._width_note(), *self.notes])]
         if self.algorithms:

@@ -28,7 +28,7 @@ from vegraph.study.settings import Settings, algorithm_names
 from vegraph.study.tasks import ModelCase, Task
 
 MOST_RUNS = 1_000_000
-_TIMEOUT_SECONDS = 60.0
+_LEAST_TIMEOUT_SECONDS = 60.0
 
 
 class Design(NamedTuple):
@@ -91,7 +91,7 @@ def _tasks(spec: Spec, base: Path) -> list[Task]:
         with located("models"):
             identity = _model_fingerprint(model)
         for (label, method, code, limits), seed, algorithm in product(orderings, seeds, algorithms):
-            timeout = spec.timeout or _TIMEOUT_SECONDS + (limits.time or 0) + 2 * max(spec.max_run - 30, 0)
+            timeout = spec.timeout or (limits.time or 0) + max(2 * spec.max_run, _LEAST_TIMEOUT_SECONDS)
             key = fingerprints.digest(__version__, identity, label, code, seed, algorithm, limits, timeout)
             tasks.append(Task(key, len(tasks), model, label, method, seed, algorithm, limits, timeout))
     return tasks

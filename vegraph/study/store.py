@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,12 @@ class Store:
         values = [key, position, *(row[column] for column in _SAVED)]
         with self._database as database:
             database.execute(f"INSERT OR IGNORE INTO runs VALUES ({','.join('?' * len(values))})", values)
+
+    def end(self) -> None:
+        """Fold the log into the file, so that it opens in a read-only folder too, unless a reader is in."""
+        self._database.execute("PRAGMA busy_timeout = 0")
+        with suppress(sqlite3.OperationalError):
+            self._database.execute("PRAGMA journal_mode = DELETE")
 
     def about(self) -> dict[str, Any]:
         return {name: json.loads(value) for name, value in self._database.execute("SELECT * FROM about")}
