@@ -43,6 +43,11 @@ def hot(function: F, **options: Any) -> F:
     return subroutine(function, _nrt=False, **options)
 
 
+def inlined(function: F) -> F:
+    """A hot subroutine that LLVM must inline, because passing its tuples of arrays would cost more."""
+    return hot(function, forceinline=True)
+
+
 def vectorized(function: F) -> F:
     """A hot subroutine whose floating-point sums may be reordered and fused."""
     return hot(function, fastmath={"reassoc", "contract", "nsz"})

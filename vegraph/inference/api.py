@@ -63,7 +63,7 @@ def query(
         By default ``posterior``, or ``pr`` with no variables. ``mmap`` maximizes over the variables.
     algorithm : str, optional
         By default ``variable-elimination``, or ``junction-tree`` for marginals; both are exact. Also
-        ``belief-propagation``, ``naive``, ``enumeration``, ``forward``, ``likelihood-weighting`` and ``gibbs``.
+        ``naive``, ``enumeration``, ``belief-propagation``, ``forward``, ``likelihood-weighting``, ``gibbs``.
     order : str, list, callable or Elimination, optional
         An ordering method, or the variables in order. By default a search runs while it pays for itself.
     time : float, optional

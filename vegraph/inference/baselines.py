@@ -20,6 +20,7 @@ from vegraph.inference.tally import Tally, log2_tables, marked, new_tally
 from vegraph.model.network import Tables
 from vegraph.plan.compiler import CELL_BYTES, compile_plan
 from vegraph.plan.problem import NONE, Problem, impossible
+from vegraph.plan.restriction import still_here, widen
 
 _ADVICE = "variable-elimination"
 _SECONDS_A_CELL_READ = 2e-9
@@ -50,7 +51,7 @@ def naive(question: Question) -> Answer:
         rows = [np.zeros(count) for count in states.tolist()]
         for v in problem.kept.tolist():
             rows[v] = _sum_down_to(run.shares, states, [v])
-        return Answer(run.log2_total, operations, problem.cut.widen(np.concatenate([np.zeros(0), *rows])))
+        return Answer(run.log2_total, operations, widen(problem.cut, np.concatenate([np.zeros(0), *rows])))
     return _from_joint(
         question, problem, _sum_down_to(run.shares, states, problem.kept.tolist()), run.log2_total, operations
     )
@@ -72,7 +73,7 @@ def _from_joint(
     log2_value, best = log2_total + math.log2(joint[cell]), np.zeros_like(states)
     for v in problem.kept[::-1].tolist():
         cell, best[v] = divmod(cell, int(states[v]))
-    return Answer(log2_value, operations, problem.cut.widen(marked(states, best)))
+    return Answer(log2_value, operations, widen(problem.cut, marked(states, best)))
 
 
 class _Walk(NamedTuple):
@@ -110,18 +111,18 @@ def enumeration(question: Question) -> Answer:
         raise impossible()
     constant, operations = problem.cut.log2_constant, int(walk.counters[_OPERATIONS])
     if task == "mpe":
-        marks = problem.cut.widen(marked(tables.states, walk.best_state))
+        marks = widen(problem.cut, marked(tables.states, walk.best_state))
         return Answer(float(walk.best_log2_weight[0]) + constant, operations, marks)
     log2_total = unit + math.log2(total) + constant
     if task == "marginals":
-        return Answer(log2_total, operations, problem.cut.widen(tally.by_state / total))
+        return Answer(log2_total, operations, widen(problem.cut, tally.by_state / total))
     return _from_joint(question, problem, tally.joint / total, log2_total, operations)
 
 
 def _start_walk(problem: Problem) -> _Walk:
     states, scope_start, scope, _, _ = problem.cut.tables
     n, network = len(states), problem.network
-    order = problem.cut.still_here(network.topological_order) if network.directed else np.arange(n)
+    order = still_here(problem.cut.local, network.topological_order) if network.directed else np.arange(n)
     depth_ready = np.maximum.reduceat(np.argsort(order)[scope], scope_start[:-1])
     ready = (offsets(np.bincount(depth_ready, minlength=n)), np.argsort(depth_ready, kind="stable"))
     best = (np.zeros(n, np.int64), np.array([-np.inf]))

@@ -11,6 +11,7 @@ import numpy as np
 
 from vegraph.base import clock
 from vegraph.base.arrays import Floats
+from vegraph.base.errors import InputError
 from vegraph.base.machine import memory_limit, thread_count
 from vegraph.base.progress import Progress
 from vegraph.cost.prediction import predict, workload
@@ -41,7 +42,7 @@ def calibrate(*, quick: bool = False, seed: int = 0, threads: int | None = None)
 def ensure_profile() -> Profile:
     """The stored profile, after a quick calibration if there is none."""
     if current_profile().fit == "none":
-        with suppress(OSError):  # with nowhere to store it, it serves this process
+        with suppress(InputError):  # with nowhere to store it, it serves this process
             calibrate(quick=True)
     return current_profile()
 

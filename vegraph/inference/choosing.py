@@ -74,7 +74,7 @@ def _worthwhile_plan(question: Question, problem: Problem, goal: Goal, held: Int
         len(states) + 30
     ):
         return best
-    best = min(best, greedy(Score.MEAN_WEIGHTED_FILL), key=_price)
+    best = min(best, greedy(Score.WEIGHT), key=_price)
     return _search_while_it_pays(question, best, held) if _price(best) > _SEARCH_FROM else best
 
 

@@ -12,6 +12,7 @@ from vegraph.inference.question import MAXIMIZING, Answer, Question
 from vegraph.inference.slicing import execute_sliced, fit
 from vegraph.plan.compiler import Goal
 from vegraph.plan.problem import Problem, impossible
+from vegraph.plan.restriction import widen
 
 
 def variable_elimination(question: Question) -> Answer:
@@ -52,7 +53,7 @@ def answer_of(run: Run, problem: Problem, goal: Goal, slices: int = 1) -> Answer
     if goal is Goal.JOINT:
         answer.joint = widen_joint(problem, run.shares)
     else:
-        answer.by_state = problem.cut.widen(run.shares)
+        answer.by_state = widen(problem.cut, run.shares)
     return answer
 
 

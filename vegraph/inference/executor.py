@@ -19,8 +19,8 @@ from vegraph.inference import kernels
 from vegraph.inference.tally import marked
 from vegraph.inference.tiles import Desk
 from vegraph.plan.compiler import CELL_BYTES, Goal, Plan
-from vegraph.plan.problem import Cut
 from vegraph.plan.program import MATRIX_PRODUCTS, Program
+from vegraph.plan.restriction import Cut
 
 LOG10_OF_2 = math.log10(2)
 _BLAS_THREADS_FROM = 2**16  # products; BLAS starts no threads of its own for fewer

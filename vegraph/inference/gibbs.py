@@ -22,7 +22,8 @@ from vegraph.inference.question import Answer, Question
 from vegraph.inference.sampling import DRAWS_A_CALL, draw, nothing_agreed, stream_of
 from vegraph.inference.tally import TOTAL, Tally, log2_tables, new_tally
 from vegraph.model.network import Tables
-from vegraph.plan.problem import NONE, impossible
+from vegraph.plan.problem import NONE
+from vegraph.plan.restriction import widen
 
 _CHAINS = 16
 _WARM_UP_SHARE, _LEAST_WARM_UP = 0.2, 100  # sweeps
@@ -41,8 +42,6 @@ class _Chain(NamedTuple):
 def gibbs(question: Question) -> Answer:
     """Standard errors and the effective sample size come from the spread between the chains."""
     problem = question.pose(simplify=True)
-    if problem.cut.log2_constant == -math.inf:
-        raise impossible()
     tables, together = log2_tables(problem.cut.tables), problem.kept if question.task == "posterior" else NONE
     chains = _start_chains(tables, question.seed)
     counts = [new_tally(tables.states, problem.kept, together, question.memory) for _ in chains]
@@ -65,10 +64,10 @@ def gibbs(question: Question) -> Answer:
         if question.task == "posterior"
         else None
     )
-    wide_errors = problem.cut.widen(errors) - problem.cut.widen(np.zeros_like(errors))
+    wide_errors = widen(problem.cut, errors) - widen(problem.cut, np.zeros_like(errors))
     operations = _CHAINS * sweeps * int(tables.states[tables.scope].sum())
     facts = {"samples": samples, "effective_samples": effective}
-    return Answer(None, operations, problem.cut.widen(p), joint, wide_errors, False, facts)
+    return Answer(None, operations, widen(problem.cut, p), joint, wide_errors, False, facts)
 
 
 def _start_chains(tables: Tables, seed: int) -> list[_Chain]:

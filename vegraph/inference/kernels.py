@@ -53,7 +53,7 @@ def _prepare(program: Program, op: Any, arena: Floats, scales: Any) -> None:
 
 @hot
 def _seek(program: Program, op: Any, counter: Ints, tile: int) -> tuple[int, int, int, int]:
-    """Set the outer loops to a tile. Returns where it starts in each table, and its place in the outer sum."""
+    """Set the outer loops to a piece's first tile. Returns its place in each table and in the outer sum."""
     a, b, out = program.nodes[op.a].offset, program.nodes[op.b].offset, program.nodes[op.out].offset
     for i in range(op.summed_axis - 1, op.first_axis - 1, -1):
         axis = program.axes[i]

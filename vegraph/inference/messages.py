@@ -135,7 +135,7 @@ def sweep(tables: Tables, messages: Messages, order: Ints, maximizes: bool, damp
 
 @kernel
 def read_beliefs(tables: Tables, messages: Messages) -> tuple[Floats, float]:
-    """Each variable's normalised belief, and Bethe's estimate of log2 of the total, which is exact on a tree."""
+    """Each variable's normalised belief, and Bethe's estimate of log2 of the total (exact on a tree)."""
     shares, log2_sums = messages.belief.copy(), np.empty(len(tables.states))
     log2_total = 0.0
     for v in range(len(tables.states)):
@@ -159,7 +159,7 @@ def read_beliefs(tables: Tables, messages: Messages) -> tuple[Floats, float]:
 
 @kernel
 def decode(tables: Tables, messages: Messages, order: Ints) -> tuple[Ints, float]:
-    """Assign the variables outward from the roots, so that ties break consistently; and log2 of the weight."""
+    """An assignment, made outward from the roots so that ties break consistently, and its log2 weight."""
     state, log2_weight = np.full(len(tables.states), -1), 0.0
     for factor in order:
         first, end = tables.scope_start[factor], tables.scope_start[factor + 1]

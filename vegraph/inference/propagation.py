@@ -13,6 +13,7 @@ from vegraph.inference.question import Answer, Question
 from vegraph.inference.tally import log2_tables, marked
 from vegraph.model.network import Tables
 from vegraph.plan.problem import impossible
+from vegraph.plan.restriction import widen
 
 _CONVERGED_BELOW = 1e-8  # the largest change in a message whose largest entry is 1
 
@@ -31,7 +32,7 @@ def belief_propagation(question: Question) -> Answer:
             sweeps, converged = sweeps + 1, is_forest or change < _CONVERGED_BELOW
             progress.update(sweeps, f"change {change:.1e}")
     shares, log2_total = read_beliefs(tables, messages)
-    if log2_total + problem.cut.log2_constant == -math.inf:
+    if log2_total == -math.inf:
         raise impossible()
     if maximizes:
         state, log2_total = decode(tables, messages, order)
@@ -41,7 +42,7 @@ def belief_propagation(question: Question) -> Answer:
     return Answer(
         log2_total + problem.cut.log2_constant,
         operations,
-        problem.cut.widen(shares),
+        widen(problem.cut, shares),
         exact=is_forest and converged,
         facts={"converged": converged, "iterations": sweeps},
     )

@@ -15,14 +15,14 @@ from vegraph.cost.prediction import predict
 from vegraph.inference.executor import Run, execute
 from vegraph.inference.question import Question
 from vegraph.plan.compiler import CELL_BYTES, Goal, Plan, compile_plan
-from vegraph.plan.problem import NONE, Cut
+from vegraph.plan.problem import NONE
+from vegraph.plan.restriction import Cut, still_here, widen
 
 _CANDIDATES = 4
-_ALWAYS_AFFORDABLE = 2**25  # bytes; asking the system what is free takes longer than a small query
+_TRIVIAL_UP_TO = 2**21  # cells and products
 _SECONDS_A_SLICE = 5e-5  # to cut its tables
 _ADVICE = (
-    "a longer search (--time), more evidence, more --memory, "
-    "or an approximate --algorithm (belief-propagation, likelihood-weighting, gibbs)"
+    "a longer search (--time), an approximate --algorithm (belief-propagation, likelihood-weighting, gibbs)"
 )
 
 
@@ -34,7 +34,7 @@ class Sliced:
 
     @property
     def slices(self) -> int:
-        return math.prod(self.whole.problem.cut.tables.states[self.variables].tolist())
+        return math.prod(self.whole.problem.cut.tables.states[v].item() for v in self.variables)
 
     def seconds(self, threads: int) -> float:
         return self.slices * (predict(self.piece, threads).seconds + _SECONDS_A_SLICE)
@@ -49,12 +49,14 @@ class Sliced:
 def fit(plan: Plan, question: Question) -> Sliced:
     """The plan, sliced if it must be, or a refusal if it cannot keep the limits."""
     sliced, threads = Sliced(plan, NONE, plan), question.threads
-    small = plan.peak_bytes < _ALWAYS_AFFORDABLE and len(plan.problem.query) == len(plan.problem.kept)
-    limit = math.inf if small and question.memory is None else memory_limit(question.memory)
+    if _is_trivial(plan) and question.memory is None and question.max_run >= 1:
+        return sliced
+    limit = memory_limit(question.memory)
     while True:
         slices = f", in {units.count(sliced.slices)} slices or more," if len(sliced.variables) else ""
-        question.check_time(sliced.seconds(threads), f"exact inference{slices}", _ADVICE)
-        if limit == math.inf or sliced.bytes(threads) <= limit:
+        advice = _ADVICE + (", a larger --memory" if slices else "")
+        question.check_time(sliced.seconds(threads), f"exact inference{slices}", advice)
+        if sliced.bytes(threads) <= limit:
             return sliced
         finer = [_also_fixing(sliced, variable) for variable in _candidates(sliced)]
         if not finer:
@@ -65,6 +67,12 @@ def fit(plan: Plan, question: Question) -> Sliced:
         sliced = min(
             finer, key=lambda each: each.seconds(threads) * math.sqrt(max(each.bytes(threads), limit))
         )
+
+
+def _is_trivial(plan: Plan) -> bool:
+    """Pricing such a plan, and asking the system for its free memory, could take longer than running it."""
+    asked_more = plan.goal is Goal.JOINT and len(plan.problem.query) > 1
+    return plan.arena_cells + (plan.multiplications or 0) < _TRIVIAL_UP_TO and not asked_more
 
 
 def _candidates(sliced: Sliced) -> list[int]:
@@ -86,7 +94,9 @@ def _candidates(sliced: Sliced) -> list[int]:
 def _also_fixing(sliced: Sliced, variable: int) -> Sliced:
     whole, variables = sliced.whole, np.append(sliced.variables, variable)
     problem = whole.problem.fixing(variables, np.zeros_like(variables))
-    return Sliced(whole, variables, compile_plan(problem, problem.cut.still_here(whole.order), whole.goal))
+    return Sliced(
+        whole, variables, compile_plan(problem, still_here(problem.cut.local, whole.order), whole.goal)
+    )
 
 
 def execute_sliced(sliced: Sliced, threads: int, cut: Cut | None = None) -> Run:
@@ -102,7 +112,7 @@ def execute_sliced(sliced: Sliced, threads: int, cut: Cut | None = None) -> Run:
             part = problem.fixing(sliced.variables, ints(states)).cut
             if part.log2_constant > -math.inf:
                 run = execute(sliced.piece, threads, part)
-                run.shares = run.shares if goal is Goal.JOINT else part.widen(run.shares)
+                run.shares = run.shares if goal is Goal.JOINT else widen(part, run.shares)
                 _merge(total, run, goal)
     total.log2_total += problem.cut.log2_constant
     return total

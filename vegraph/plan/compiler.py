@@ -7,12 +7,11 @@ import numpy as np
 
 from vegraph.base.arrays import Floats, Ints
 from vegraph.graph.elimination import Elimination
-from vegraph.plan import schedule, tiling, tree
+from vegraph.plan.passes import run_passes
 from vegraph.plan.problem import NONE, Problem
 from vegraph.plan.program import CONTRACTIONS, EFFORTS, FROM_CACHE, FROM_MEMORY, ROW_PRODUCTS, Program
 
 CELL_BYTES = 8
-_FIRST_ROOM = 6
 _LARGEST_LOG2 = 900  # keeps the price of any ordering a finite float
 
 
@@ -33,7 +32,7 @@ class Plan:
     arena_cells : int
         The inputs and all the tables that are alive at once, with the gaps between them.
     effort : array
-        The amount of each of ``EFFORTS``, in contractions that one thread runs and in those that several share.
+        The amount of each of ``EFFORTS``, in contractions for one thread (row 0) and for several (row 1).
     """
 
     problem: Problem
@@ -57,7 +56,7 @@ class Plan:
         return CELL_BYTES * (self.arena_cells + self.scratch_cells)
 
     def threads_used(self, threads: int) -> int:
-        return threads if self.effort[1, CONTRACTIONS] else 1
+        return threads if threads == 1 or self.effort[1, CONTRACTIONS] else 1
 
 
 def compile_plan(problem: Problem, order: Ints, goal: Goal = Goal.JOINT) -> Plan:
@@ -67,21 +66,12 @@ def compile_plan(problem: Problem, order: Ints, goal: Goal = Goal.JOINT) -> Plan
         order = np.concatenate((order[: -len(held)], held))
     eliminated = steps - len(problem.kept) if goal is Goal.JOINT else steps
     first_maximized = steps - len(problem.kept) if goal is Goal.ARGMAX else steps
-    room, status = _FIRST_ROOM, tree.FULL
-    while status == tree.FULL:
-        built = tree.build_tree(problem.cut.tables, order, eliminated, first_maximized, room)
-        root, marginals = int(built.used[tree.NODES]) - 1, NONE
-        if built.used[tree.STATUS] == tree.FINE:
-            contractions = schedule.forward_order(built)
-            if goal is Goal.MARGINALS:
-                contractions, marginals = schedule.add_return_pass(built, contractions)
-        room, status = 2 * room, built.used[tree.STATUS]
-    arena_cells = schedule.place_tables(built, contractions, first_maximized) if status == tree.FINE else -1
+    arena_cells, root, outputs, (program, totals, effort) = run_passes(
+        problem.cut.tables, order, eliminated, first_maximized, goal is Goal.MARGINALS
+    )
     if arena_cells < 0:
         return _hopeless(problem, order, goal)
-    program, totals, effort = tiling.write_program(built, contractions, first_maximized)
     cells, multiplications, additions, scratch, longest, most_axes = map(int, totals.tolist())
-    outputs = marginals[np.argsort(order)] if goal is Goal.MARGINALS else contractions[-1:]
     counts = (cells, multiplications, additions)
     return Plan(
         problem,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from vegraph.graph.adjacency import Adjacency, join_groups
 from vegraph.graph.core import Graph
 from vegraph.model.network import Network, Tables
 from vegraph.plan import restriction
-from vegraph.plan.restriction import Domains
+from vegraph.plan.restriction import Cut, restrict, still_here
 
 Evidence = Mapping[str, Any]
 Likelihood = Mapping[str, "Mapping[str, float] | ArrayLike"]
@@ -24,23 +24,6 @@ NONE = ints([])
 
 def impossible() -> ImpossibleEvidence:
     return ImpossibleEvidence("the evidence is impossible: its probability is zero")
-
-
-class Cut(NamedTuple):
-    """Tables cut from larger ones, and the way back."""
-
-    tables: Tables
-    variables: Ints  # each variable's number in the larger tables
-    local: Ints  # the reverse; -1 for a variable that is gone
-    log2_constant: float  # what the tables that became constants multiply to
-    domains: Domains  # of the larger tables
-
-    def widen(self, by_state: Floats) -> Floats:
-        return restriction.widen(self.domains, self.local, by_state)
-
-    def still_here(self, variables: Ints) -> Ints:
-        local = self.local[variables]
-        return local[local >= 0]
 
 
 @dataclass(eq=False)
@@ -83,10 +66,9 @@ class Problem:
     def fixing(self, variables: Ints, states: Ints) -> "Problem":
         """One slice of this problem. Its cut leads back to this problem's tables, and not to the network."""
         tables = self.cut.tables
-        domains = restriction.observed_domains(tables.states, variables, states)
-        everything = np.ones(len(tables.states), np.bool_)
-        cut = Cut(*restriction.restrict(tables, everything, domains, variables, False), domains)
-        return Problem(self.network, cut, self.needed, NONE, cut.local[self.kept], cut.still_here(self.held))
+        cut = restrict(tables, np.ones(len(tables.states), np.bool_), variables, states, False)
+        kept, held = still_here(cut.local, self.kept), still_here(cut.local, self.held)
+        return Problem(self.network, cut, self.needed, NONE, kept, held)
 
 
 def pose(
@@ -109,7 +91,7 @@ def pose(
         raise InputError("the query lists a variable twice")
     observed, states = observations(network, evidence)
     weights = soft_observations(network, likelihood)
-    tables, targets = network.arrays, ints(asked + observed + [v for v, _ in weights])
+    tables, targets = network.arrays, np.array(asked + observed + [v for v, _ in weights], np.int64)
     if prune and network.directed:
         needed = restriction.ancestors(tables, network.topological_order, network.prunable, targets)
     else:
@@ -122,19 +104,17 @@ def pose(
         held, observed, states = sorted(set(observed) - set(asked)) + asked, [], []
     if weights:
         tables = _with_unary_tables(tables, weights)
-    fixed = ints(observed)
-    domains = restriction.observed_domains(tables.states, fixed, ints(states))
-    if simplify and not restriction.rule_out_states(tables, needed, domains):
+    cut = restrict(tables, needed, np.array(observed, np.int64), np.array(states, np.int64), simplify)
+    if simplify and cut.log2_constant == -np.inf:
         raise impossible()
-    cut = Cut(*restriction.restrict(tables, needed, domains, fixed, simplify), domains)
-    kept = cut.still_here(targets[: len(asked)])
-    last = cut.still_here(ints(held)) if evidence_last else kept
+    kept = still_here(cut.local, targets[: len(asked)])
+    last = still_here(cut.local, ints(held)) if evidence_last else kept
     return Problem(network, cut, needed, targets[: len(asked)], kept, last)
 
 
 def observations(network: Network, evidence: Evidence | None) -> tuple[list[int], list[int]]:
     """The observed variables and their states, by number."""
-    if evidence is not None and not isinstance(evidence, Mapping):
+    if evidence is not None and not hasattr(evidence, "items"):
         raise InputError("evidence is a mapping {variable: state}")
     variables, states = [], []
     number, state_names = network.variables.number, network.state_names

@@ -1,7 +1,7 @@
 """A plan as the executor reads it: one record for each contraction, and its loops.
 
-A contraction runs tile by tile. A tile spans three groups of axes: *summed* ones, *main* ones (kept, and walked
-along the larger operand ``a``) and *side* ones (kept, and in ``b`` alone). Outer loops walk the other axes.
+A contraction runs tile by tile. A tile spans three groups of axes: *summed* ones, *main* ones (kept, and
+walked along the larger operand ``a``) and *side* ones (kept, and in ``b`` alone). Outer loops walk the rest.
 """
 
 from typing import Any, NamedTuple

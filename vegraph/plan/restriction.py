@@ -18,6 +18,16 @@ class Domains(NamedTuple):
     count: Ints  # (variables,) allowed states
 
 
+class Cut(NamedTuple):
+    """Tables cut from larger ones, and the way back."""
+
+    tables: Tables
+    variables: Ints  # each variable's number in the larger tables
+    local: Ints  # the reverse; -1 for a variable that is gone
+    log2_constant: float  # what the tables that became constants multiply to; -inf if nothing is possible
+    domains: Domains  # of the larger tables
+
+
 @kernel
 def observed_domains(states: Ints, variables: Ints, observed: Ints) -> Domains:
     start = np.zeros(len(states) + 1, np.int64)
@@ -119,9 +129,9 @@ def _drop_unsupported(table: Floats, stride: int, domains: Domains, v: int) -> b
     return domains.count[v] < before
 
 
-@kernel
-def rule_out_states(tables: Tables, needed: Flags, domains: Domains) -> bool:
-    """Forbid the states that some table's zeros rule out, until none is left. False if nothing is possible."""
+@subroutine
+def _rule_out_states(tables: Tables, needed: Flags, domains: Domains) -> bool:
+    """Forbid each state that the zeros of some table rule out. False if nothing is possible."""
     factors = len(tables.scope_start) - 1
     held_start, held_by = transpose(len(tables.states), tables.scope_start, tables.scope)
     runs, scratch = np.empty(_largest_table(tables), np.int64), np.empty(_largest_table(tables))
@@ -189,15 +199,15 @@ def _cover_loose_variables(cut: Tables, factors: int, covered: Flags) -> int:
 
 
 @kernel
-def restrict(
-    tables: Tables, needed: Flags, domains: Domains, fixed: Ints, simplify: bool
-) -> tuple[Tables, Ints, Ints, float]:
-    """The needed tables over the allowed states, without the fixed variables.
+def restrict(tables: Tables, needed: Flags, fixed: Ints, states: Ints, simplify: bool) -> Cut:
+    """The needed tables with some variables fixed at some states.
 
-    ``simplify`` also removes variables with one state left, and axes that a table does not depend on. Returns
-    the tables, each new variable's old number, each old variable's new number (or -1), and log2 of the product
-    of the tables that became constants.
+    ``simplify`` also removes the states that zeros rule out, the variables with one state left, and the axes
+    that a table does not depend on.
     """
+    domains = observed_domains(tables.states, fixed, states)
+    if simplify and not _rule_out_states(tables, needed, domains):
+        return Cut(tables, np.empty(0, np.int64), np.full(len(needed), -1), -np.inf, domains)
     local = np.zeros(len(needed), np.int64)
     for v in fixed:
         local[v] = -1
@@ -233,12 +243,13 @@ def restrict(
     trimmed = Tables(
         cut.states, cut.scope_start[: factors + 1], scope, cut.value_start[: factors + 1], values
     )
-    return trimmed, variables[:kept], local, log2_constant
+    return Cut(trimmed, variables[:kept], local, log2_constant, domains)
 
 
 @kernel
-def widen(domains: Domains, local: Ints, narrow: Floats) -> Floats:
+def widen(cut: Cut, narrow: Floats) -> Floats:
     """From one number for each state that ``restrict`` kept to one for each state; a fixed state gets 1."""
+    domains, local = cut.domains, cut.local
     wide, taken = np.zeros(len(domains.allowed)), 0
     for v in range(len(local)):
         for place in range(domains.start[v], domains.start[v + 1]):
@@ -246,3 +257,13 @@ def widen(domains: Domains, local: Ints, narrow: Floats) -> Floats:
                 wide[place] = narrow[taken] if local[v] >= 0 else 1.0
                 taken += local[v] >= 0
     return wide
+
+
+@kernel
+def still_here(local: Ints, variables: Ints) -> Ints:
+    """The new numbers of those variables that a cut has kept."""
+    found, count = np.empty(len(variables), np.int64), 0
+    for v in variables:
+        found[count] = local[v]
+        count += local[v] >= 0
+    return found[:count]

@@ -3,13 +3,13 @@
 import numpy as np
 
 from vegraph.base.arrays import Flags, Ints
-from vegraph.base.jit import hot, kernel, subroutine
+from vegraph.base.jit import hot, subroutine
 from vegraph.plan.tree import NODES, Tree, append_step, finish_node, open_node
 
 _ALIGNMENT = 8  # cells in a cache line
 
 
-@kernel
+@subroutine
 def forward_order(tree: Tree) -> Ints:
     """The contractions below the root, depth first, the operand that needs more passing memory first."""
     root = tree.used[NODES] - 1
@@ -60,11 +60,11 @@ def _project(tree: Tree, a: int, b: int, first: int, end: int) -> int:
     return finish_node(tree)
 
 
-@kernel
-def add_return_pass(tree: Tree, forward: Ints) -> tuple[Ints, Ints]:
+@subroutine
+def add_return_pass(tree: Tree, forward: Ints, variable_of: Ints) -> tuple[Ints, Ints]:
     """Send messages from the root back down (Shafer and Shenoy), as far as the marginals need them.
 
-    Returns both passes in order, and the node of each step's marginal.
+    Returns both passes in order, and the node of each variable's marginal.
     """
     holder, wanted = _smallest_holders(tree, forward)
     first_new = tree.used[NODES]
@@ -78,7 +78,7 @@ def add_return_pass(tree: Tree, forward: Ints) -> tuple[Ints, Ints]:
                 outside[operand] = _project(tree, outside[i], sibling, node.first, node.end)
                 for place in range(node.first, node.end):
                     if holder[tree.scope[place]] == operand:
-                        marginal[tree.scope[place]] = _project(
+                        marginal[variable_of[tree.scope[place]]] = _project(
                             tree, operand, outside[operand], place, place + 1
                         )
     order = np.empty(len(forward) + tree.used[NODES] - first_new, np.int64)
@@ -133,7 +133,7 @@ def _give_back(gaps: Ints, count: int, first: int, end: int) -> int:
     return count
 
 
-@kernel
+@subroutine
 def place_tables(tree: Tree, order: Ints, first_maximized: int) -> int:
     """Give each result an offset, reusing what is no longer read. Returns the cells of the arena, or -1.
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vegraph.base.arrays import Floats, Ints
-from vegraph.base.jit import hot, kernel
+from vegraph.base.jit import hot, subroutine
 from vegraph.plan.effort import add_effort, is_shared, products, scratch_cells
 from vegraph.plan.program import AXIS, BLAS, DIRECT, DOTS, OP, ROWS, TYPICAL_PRICES, Program
 from vegraph.plan.tree import NODES, Tree, step_at
@@ -168,7 +168,7 @@ def _add_totals(tree: Tree, op: Any, axes: Any, totals: Floats) -> None:
     totals[MOST_AXES] = max(totals[MOST_AXES], op.end_axis - op.first_axis)
 
 
-@kernel
+@subroutine
 def write_program(tree: Tree, order: Ints, first_maximized: int) -> tuple[Program, Floats, Floats]:
     """The program, its totals, and its effort on one thread (row 0) and in shared contractions (row 1)."""
     room = widest = 0

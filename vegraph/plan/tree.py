@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vegraph.base.arrays import Ints
-from vegraph.base.jit import hot, kernel, subroutine
+from vegraph.base.jit import hot, subroutine
 from vegraph.model.network import Tables
 
 NODE = np.dtype(
@@ -210,12 +210,12 @@ def _leaves(tables: Tables, order: Ints, room: int) -> Tree:
 
 @hot
 def _file(tree: Tree, node: int, newest: Ints, older: Ints) -> None:
-    """Put a table into the bucket of its earliest variable. The last bucket is for what is never eliminated."""
+    """Put a table into the bucket of its earliest variable. The last bucket is never eliminated."""
     bucket = min(step_at(tree, tree.nodes[node].first, tree.nodes[node].end), len(newest) - 1)
     older[node], newest[bucket] = newest[bucket], node
 
 
-@kernel
+@subroutine
 def build_tree(tables: Tables, order: Ints, eliminated: int, first_maximized: int, room: int) -> Tree:
     """Bucket elimination of the first steps of an ordering. The last node is the root.
 
