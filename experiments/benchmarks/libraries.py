@@ -64,8 +64,8 @@ def with_pgmpy(network: vg.Network, case: dict[str, Any]) -> Rows:
 
 def with_pyagrum(network: vg.Network, _: dict[str, Any]) -> Rows:
     model = vg.to_pyagrum(network)
-    for name, order in (("default", None), ("vegraph", vg.pyagrum_order(model, **SEARCH))):
-        tree = gum.JunctionTreeGenerator().junctionTree(model, order)
+    for name, order in (("default", []), ("vegraph", [vg.pyagrum_order(model, **SEARCH)])):
+        tree = gum.JunctionTreeGenerator().junctionTree(model, *order)
         sizes = ([model.variable(v).domainSize() for v in tree.clique(node)] for node in tree.nodes())
         yield name, float(sum(map(prod, sizes))), None, "ok"
 
@@ -77,6 +77,13 @@ def with_opt_einsum(network: vg.Network, _: dict[str, Any]) -> Rows:
         path, info = opt_einsum.contract_path(*operands, optimize=optimizer)
         seconds, status = guarded(partial(opt_einsum.contract, *operands, optimize=path))
         yield name, float(info.opt_cost), seconds, status
+
+
+def verdict(ours: float | None, theirs: float | None) -> str:
+    if ours and theirs:
+        return f"its own best ordering costs {theirs / ours:.3g}x ours"
+    finished = "only ours" if ours else "only its own" if theirs else "no ordering"
+    return f"{finished} finishes within {SECONDS} s and {MEMORY >> 30} GiB"
 
 
 def main() -> None:
@@ -101,8 +108,7 @@ def main() -> None:
                 )
                 costs[ordering] = cost
             ours, theirs = costs.pop("vegraph"), min(filter(None, costs.values()), default=None)
-            gain = f"{theirs / ours:.3g}x" if ours and theirs else "not measured, since a run did not finish"
-            summary.append(f"{library} on {name}: its best own cost over ours is {gain}")
+            summary.append(f"{library} on {name}: {verdict(ours, theirs)}")
     print(*summary, sep="\n")
 
 

@@ -75,6 +75,7 @@ def load_evidence_rows(path: str | Path, network: Network) -> list[dict[str, str
 def _table(text: str, variables: Labels) -> tuple[list[list[str]], list[int]]:
     stated, text = columns.stated_separator(text)
     text = _LEADING_COMMENTS.sub(lambda above: "\n" * above[0].count("\n"), text, count=1)
+    text = re.sub(r"(?m)^ +$", "", text)
     header = text.lstrip("\n").partition("\n")[0]
     # In a single column, a space belongs to the name.
     separator = "," if header.strip('" ,') in variables else columns.likely_separator(header)

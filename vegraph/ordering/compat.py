@@ -79,7 +79,7 @@ def pgmpy_order(
         raise InputError("this needs a network with tables")
     query = [variables] if isinstance(variables, str) else [*map(str, variables)]
     problem = pose(network, query, evidence)
-    chosen = order(problem.graph, method, last=problem.last, **_for_table_size(options)).order
+    chosen = _order_for_library(problem.graph, method, last=problem.last, **options).order
     # pgmpy's own labels, which need not be strings.
     nodes = {str(node): node for node in (network.variables if model is network else model)}
     kept = {*query, *map(str, evidence or ())}
@@ -97,7 +97,7 @@ def pyagrum_order(model: Any, method: Any = "search", **options: Any) -> list[li
         As for ``vegraph.order``. The default is a search of one second for the smallest tables.
     """
     network = from_object(model)
-    vertices = order(network, method, **_for_table_size(options)).vertices.tolist()
+    vertices = _order_for_library(network, method, **options).vertices.tolist()
     ids = range(len(vertices)) if model is network else sorted(model.nodes())
     return [[ids[vertex]] for vertex in vertices]
 
@@ -110,7 +110,7 @@ def einsum_optimizer(method: Any = "search", **options: Any) -> Any:
     method, **options
         As for ``vegraph.order``. The default is a search of one second for the smallest tables.
     """
-    find = partial(order, method=method, **_for_table_size(options))
+    find = partial(_order_for_library, method=method, **options)
 
     class EliminationOptimizer(library("opt_einsum.paths").PathOptimizer):  # type: ignore[misc]
         __call__ = staticmethod(partial(contraction_path, find))
@@ -118,8 +118,11 @@ def einsum_optimizer(method: Any = "search", **options: Any) -> Any:
     return EliminationOptimizer()
 
 
-def _for_table_size(options: dict[str, Any]) -> dict[str, Any]:
-    return {"objective": "table-size"} | options
+def _order_for_library(model: Network | Graph, method: Any, **options: Any) -> Elimination:
+    found = order(model, method, **({"objective": "table-size"} | options))
+    if getattr(found, "interrupted", False):  # the library would go on to run the unfinished ordering
+        raise KeyboardInterrupt
+    return found
 
 
 def _plain_graph(source: "nx.Graph") -> Graph:
