@@ -40,7 +40,8 @@ def split(text: str, separator: str, keep_empty: bool = False) -> tuple[list[lis
     elif '" ' in text:
         text = re.sub(rf'(?m)" ++(?={re.escape(separator)}|$)', '"', text)
     reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows, lines, line = [], [], 0
+    rows: list[list[str]] = []
+    lines, line = [], 0
     try:
         for raw in reader:
             row = [cell.strip() for cell in raw]

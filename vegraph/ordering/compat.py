@@ -119,7 +119,8 @@ def einsum_optimizer(method: Any = "search", **options: Any) -> Any:
 
 
 def _order_for_library(model: Network | Graph, method: Any, **options: Any) -> Elimination:
-    found = order(model, method, **({"objective": "table-size"} | options))
+    options.setdefault("objective", "table-size")
+    found = order(model, method, **options)
     if getattr(found, "interrupted", False):  # the library would go on to run the unfinished ordering
         raise KeyboardInterrupt
     return found
