@@ -32,7 +32,11 @@ class Experiment:
         """Run a study afresh. ``when_quick`` replaces keys of the spec in a quick run."""
         source = HERE / "specs" / spec if isinstance(spec, str) else spec
         with tempfile.TemporaryDirectory() as scratch:
-            return vg.run_study(source, scratch, report=False, **(when_quick if self.quick else {}))
+            study = vg.run_study(source, scratch, report=False, **(when_quick if self.quick else {}))
+        for row in study.rows:
+            if row["status"] not in ("ok", "not run", "over memory", "over time"):
+                self.say("{status}: {ordering} on {model}: {detail}".format(**row))
+        return study
 
     def keep(self, frame: pd.DataFrame, name: str = "runs") -> None:
         bulky = ["order", "trace", "versions", "machine", "finished", "detail"]

@@ -6,7 +6,7 @@ from common import Experiment
 from vegraph import view
 
 experiment = Experiment("heuristics", __doc__)
-study = experiment.study("heuristics.toml", models=["bnlearn:alarm", "bnlearn:insurance", "bnlearn:water"])
+study = experiment.study("heuristics.toml", models=["bnlearn:alarm", "bnlearn:insurance", "bnlearn:barley"])
 runs = study.to_frame()
 experiment.keep(runs)
 experiment.say(study)
@@ -27,8 +27,8 @@ experiment.save(figure, "profiles")
     "\n\n".join(table.to_markdown() for table in study.statistics()) + "\n", encoding="utf-8"
 )
 
-spec = {"models": ["bnlearn:barley"], "execute": False, "effort": 20, "seeds": range(200)}
-random = experiment.study(spec | {"orderings": ["random"]}, seeds=range(30))
+spec = {"models": ["bnlearn:barley"], "orderings": ["random"], "seeds": range(200), "execute": False}
+random = experiment.study(spec, seeds=range(30))
 marked = [
     row for row in study.rows if row["model"] == "bnlearn:barley" and not row["ordering"].endswith("width")
 ]

@@ -192,7 +192,7 @@ def compare(
     trials = [Trial(subject, label, method, settings, seed) for label, method in methods.items()]
     rows = _carry_out(trials)
     comparison = Comparison(subject, rows, *_settle_width(subject, rows, prove, settings, seed))
-    if names:
+    if names and all(row["status"] != INTERRUPTED for row in rows):
         best = comparison.best
         settings = settings._replace(side_by_side=True)
         others = [Trial(subject, best["ordering"], best["order"], settings, seed, name) for name in names]
@@ -231,11 +231,13 @@ def _carry_out(trials: list[Trial]) -> list[Row]:
     scored: list[Trial] = []
     try:
         with Progress("compare", 2 * len(trials)) as progress:
-            for trial in trials:
+            for trial in sorted(trials, key=lambda trial: trial.method in ("search", "exact")):
                 progress.update(len(scored), f"ordering by {trial.row['ordering']}")
                 with located(trial.row["ordering"]):
                     trial.score()
                 scored.append(trial)
+                if getattr(trial.elimination, "interrupted", False):  # the search returned its best so far
+                    raise KeyboardInterrupt
             for done, trial in enumerate(sorted(trials, key=lambda trial: _expense(trial.row)), len(trials)):
                 if trial.row["status"] is None:
                     progress.update(done, f"running {trial.row['ordering']}")
@@ -243,7 +245,7 @@ def _carry_out(trials: list[Trial]) -> list[Row]:
     except KeyboardInterrupt:
         if not scored:
             raise
-    return [trial.row | {"status": trial.row["status"] or INTERRUPTED} for trial in scored]
+    return [trial.row | {"status": trial.row["status"] or INTERRUPTED} for trial in trials if trial in scored]
 
 
 def _settle_width(

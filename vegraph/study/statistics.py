@@ -198,7 +198,9 @@ def regression(rows: Sequence[Row], predictor: str) -> Fit | None:
         return None
     line = stats.linregress(x, y)
     scatter = _power_of_two(np.median(np.abs(y - line.intercept - line.slope * x)))
-    return Fit(float(line.slope), line.intercept * math.log10(2), float(line.rvalue**2), scatter, len(timed))
+    return Fit(
+        float(line.slope), float(line.intercept) * math.log10(2), float(line.rvalue**2), scatter, len(timed)
+    )
 
 
 def _signed_rank_p(gaps: Floats) -> float:

@@ -76,6 +76,7 @@ def plot_anytime(rows: Sequence[Row], ax: Axes | None = None) -> Axes:
 def _steps(ax: Axes, x: Any, y: Any, number: int, name: str | None, style: str = "steps-post") -> None:
     label = None if name is None else short(name)
     marks: dict[str, Any] = {"markevery": max(len(x) // 8, 1), "markersize": 5}
+    marks["linestyle"] = "-" if number < len(canvas.PALETTE) else "--"
     ax.plot(x, y, drawstyle=style, linewidth=1.5, label=label, **marks, **series_style(number))
 
 
