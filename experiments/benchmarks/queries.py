@@ -1,6 +1,6 @@
 """Single queries and all marginals on the bnlearn networks, beside pyAgrum and opt_einsum, on one thread.
 
-Every time covers ordering, planning and reading the answer, on a network that is loaded and has nothing cached.
+Every time covers ordering, planning and reading the answer. Nothing is kept from one run to the next.
 A peer runs in a child process with a limit of time and memory; where it fails, the other peer counts.
 """
 

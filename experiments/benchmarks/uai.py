@@ -1,7 +1,7 @@
 """log10 Z on the UAI 2014 networks, beside cotengra on one thread; and two threads against one.
 
-cotengra gets each of three search budgets. Its best search plus run, and its best run alone, count. A tree that it
-prices above a limit is not contracted.
+cotengra gets each of three search budgets. Its best search plus run, and its best run alone, count. A tree
+that it prices above a limit is not contracted.
 """
 
 import math
@@ -85,5 +85,5 @@ if __name__ == "__main__":
     for part in ("total", "run"):
         if ratios := [row[f"cotengra_{part}"] / row[part] for row in results.rows if row["cotengra_run"]]:
             print(
-                f"{part}: {geometric_mean(ratios):.1f}x over {len(ratios)} (target 2x), least {min(ratios):.2f}x"
+                f"{part}: {geometric_mean(ratios):.1f}x over {len(ratios)} (target 2x), >={min(ratios):.2f}x"
             )

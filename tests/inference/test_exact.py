@@ -6,7 +6,10 @@ from hypothesis import given, settings
 
 import vegraph as vg
 from tests.inference.brute import Case
-from tests.strategies import seeds
+from tests.strategies import full_joint, random_network, seeds
+from vegraph.plan.compiler import Goal, compile_plan
+from vegraph.plan.problem import pose
+from vegraph.plan.program import BLAS, DIRECT, DOTS, ROWS
 
 ALGORITHMS = ["variable-elimination", "junction-tree", "naive", "enumeration"]
 
@@ -41,3 +44,89 @@ def test_every_task_agrees_with_the_full_joint(algorithm, seed):
         best, table = vg.query(case.network, asked, task=task, **options), case.table(over)
         assert table[tuple(int(best.assignment[v]) for v in over)] == pytest.approx(table.max())
         assert best.log10_value == pytest.approx(math.log10(table.max()), abs=1e-9)
+
+
+@given(seeds)
+@settings(max_examples=100)
+def test_a_kept_junction_tree_answers_each_row_as_the_full_joint_does(seed):
+    network = random_network(seed)
+    if full_joint(network).sum() == 0:
+        return
+    tree = vg.JunctionTree(network)
+    cases = [Case(seed + row, network=network) for row in range(3)]
+    for case in cases:
+        if case.total == 0:
+            with pytest.raises(vg.ImpossibleEvidence):
+                tree.marginals(**case.given)
+        else:
+            result = tree.marginals(**case.given)
+            case.check_posterior(result, case.unobserved)
+            assert result.log10_pr == pytest.approx(math.log10(case.total), abs=1e-9)
+
+
+def test_rows_of_evidence_may_come_as_a_frame_with_gaps():
+    import pandas as pd
+
+    network = vg.load("chain")
+    results = vg.JunctionTree(network).marginals_by_row(pd.DataFrame({"D": [0, None], "C": [None, 1]}))
+    for result, evidence in zip(results, [{"D": "0"}, {"C": "1"}], strict=True):
+        assert result.posterior["A"] == pytest.approx(vg.query(network, "A", evidence).posterior["A"])
+
+
+def dense_network(seed, spread=1.0):
+    """Large enough for vectors, BLAS and several tiles, and small enough for the full joint."""
+    rng = np.random.default_rng(seed)
+    states = rng.choice([[2], [2, 3], [1, 2, 5], [3, 17], [2, 40]][seed % 5], 30)
+    states = states[np.cumsum(np.log2(states)) <= 20].tolist()
+    scopes = [
+        rng.permutation(len(states))[: rng.integers(1, 0.8 * len(states) + 2)].tolist() for _ in range(6)
+    ]
+    tables = [rng.uniform(0.1, 1, [states[v] for v in scope]) ** spread for scope in scopes]
+    return vg.Network(map(str, range(len(states))), states, scopes, tables, directed=False)
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 3}], ids=["one thread", "three"])
+def test_large_contractions_agree_with_the_full_joint(seed, options):
+    network = dense_network(seed)
+    weights, names = full_joint(network), list(network.variables)
+    options = options | {"order": np.random.default_rng(seed).permutation(names).tolist()}
+    found = vg.marginals(network, **options)
+    assert found.log10_pr == pytest.approx(math.log10(weights.sum()), abs=1e-9)
+    for v, name in enumerate(names):
+        expected = np.einsum(weights, range(len(names)), [v]) / weights.sum()
+        np.testing.assert_allclose(list(found.posterior[name].values()), expected, atol=1e-10)
+    best = vg.query(network, task="mpe", **options)
+    assert weights[tuple(int(best.assignment[name]) for name in names)] == pytest.approx(weights.max())
+
+
+def test_those_contractions_use_every_method():
+    plans = []
+    for seed in range(20):
+        problem = pose(dense_network(seed))
+        order = np.random.default_rng(seed).permutation(len(problem.cut.variables))
+        plans.append(compile_plan(problem, order, Goal.MARGINALS))
+    assert {method for plan in plans for method in plan.program.ops["method"]} == {DIRECT, ROWS, DOTS, BLAS}
+    assert any(plan.threads_used(3) == 3 for plan in plans)
+
+
+@pytest.mark.parametrize("task", ["posterior", "marginals", "mpe", "mmap"])
+def test_a_plan_over_the_memory_limit_runs_in_slices_to_the_same_answer(task):
+    network = vg.load("grid:rows=12,cols=12,seed=3")
+    asked = {"posterior": ["X0_0", "X5_5"], "mmap": [f"X{r}_{c}" for r in range(12) for c in range(11)]}.get(
+        task, []
+    )
+    whole = vg.query(network, asked, task=task, order="min-fill")
+    limit = whole.peak_bytes // 3
+    sliced = vg.query(network, asked, task=task, order="min-fill", memory=limit)
+    assert whole.slices == 1 < sliced.slices and sliced.peak_bytes <= limit
+    assert sliced.assignment == whole.assignment
+    assert (sliced.log10_pr, sliced.log10_value) == pytest.approx((whole.log10_pr, whole.log10_value))
+    for variable, row in whole.posterior.items():
+        assert sliced.posterior[variable] == pytest.approx(row)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_hopeless_query_is_refused_beforehand(algorithm):
+    with pytest.raises(vg.LimitExceeded, match="try"):
+        vg.query(vg.load("grid:rows=70,cols=70"), "X0_0", algorithm=algorithm, order="min-fill")

@@ -15,12 +15,12 @@ from vegraph.base import units
 from vegraph.base.arrays import Floats
 from vegraph.base.errors import InputError
 from vegraph.base.table import Shown, Table
-from vegraph.plan.program import EFFORTS, TYPICAL_PRICES
+from vegraph.plan.program import EFFORTS
 
 FORMAT_VERSION = 1
 # Nanoseconds on a typical machine for what a run takes beside its contractions, and then for those.
-TYPICAL = {"runs": 20_000.0, "input cells": 1.0, "cells on small pages": 1.0, "cells on new pages": 1.0}
-TYPICAL |= dict(zip(EFFORTS, TYPICAL_PRICES.tolist(), strict=True))
+TYPICAL = {"runs": 20_000.0, "input cells": 0.6, "cells on recycled pages": 0.2, "cells on new pages": 1.0}
+TYPICAL |= EFFORTS
 
 
 @dataclass(frozen=True, repr=False)

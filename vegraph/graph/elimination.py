@@ -44,6 +44,8 @@ class Elimination(Shown):
         How long the ordering took to find.
     optimal : bool
         Whether a lower bound has shown that no ordering is better for the objective.
+    interrupted : bool
+        Whether Ctrl-C ended the search early.
     lower : int or None
         That lower bound, where one is known.
     trace : list of (float, float)
@@ -53,7 +55,7 @@ class Elimination(Shown):
     def __init__(self, graph: Graph, vertices: Ints) -> None:
         self.graph, self.vertices = graph, vertices
         self.method, self.objective = "given", "width"
-        self.seconds, self.optimal = 0.0, False
+        self.seconds, self.optimal, self.interrupted = 0.0, False, False
         self.lower: int | None = None
         self.trace: list[tuple[float, float]] = []
 

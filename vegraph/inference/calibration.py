@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from vegraph.base import clock
-from vegraph.base.arrays import Floats
+from vegraph.base.arrays import Floats, Ints
 from vegraph.base.errors import InputError
 from vegraph.base.machine import memory_limit, thread_count
 from vegraph.base.progress import Progress
@@ -100,18 +100,21 @@ def _synthetic_plans(rng: np.random.Generator, longest: float) -> Iterator[Plan]
     """Plans of every size up to a limit, evenly on a logarithmic scale."""
     memory, typical = min(memory_limit(None) // 2, 2**30), Profile()
     while True:
-        problem = pose(_synthetic_network(rng, rng.uniform(1, math.log2(longest * 1e9))))
+        make = _band if rng.random() < 0.75 else _few_large_tables
+        problem = pose(make(rng, rng.uniform(1, math.log2(longest * 1e9))))
         states = problem.cut.tables.states
         order = np.arange(len(states))
         if rng.random() < 0.5:
             order = greedy_order(problem.adjacency, states, np.zeros_like(order), Score.WEIGHT, 0)
         goal = Goal.MARGINALS if rng.random() < 0.1 else Goal.JOINT
+        if rng.random() < 0.05:
+            problem, goal = pose(problem.network, problem.network.variables), Goal.ARGMAX
         plan = compile_plan(problem, order, goal)
         if predict(plan, 1, typical).seconds < longest and plan.peak_bytes < memory:
             yield plan
 
 
-def _synthetic_network(rng: np.random.Generator, log2_cells: float) -> Network:
+def _band(rng: np.random.Generator, log2_cells: float) -> Network:
     """Small tables scattered over a band of variables, whose breadth sets the size of the contractions."""
     most_states = int(rng.choice([2, 2, 3, 5, 9, 24]))
     band = max(round(log2_cells / math.log2((2 + most_states) / 2)), 2)
@@ -122,5 +125,19 @@ def _synthetic_network(rng: np.random.Generator, log2_cells: float) -> Network:
     for last in rng.integers(1, count, int(count * rng.uniform(1, 3))).tolist():
         earlier = rng.permutation(range(max(last - band + 1, 0), last))[: rng.integers(1, min(arity, 6))]
         scopes.append([*earlier.tolist(), last])
-    tables = [rng.uniform(0.5, 1.5, states[scope].prod()) for scope in scopes]
-    return Network(map(str, range(count)), states.tolist(), scopes, tables, directed=False)
+    return _with_tables(rng, states, scopes)
+
+
+def _few_large_tables(rng: np.random.Generator, log2_cells: float) -> Network:
+    """Tables that each hold about half of the variables, so that they meet in matrix products."""
+    states = rng.integers(2, rng.choice([3, 5, 20]), 40)
+    states = states[: 2 + np.searchsorted(np.cumsum(np.log2(states)), log2_cells)]
+    scopes = [rng.permutation(len(states))[: round(len(states) * rng.uniform(0.4, 0.7))] for _ in range(3)]
+    return _with_tables(
+        rng, states, [scope[np.cumsum(np.log2(states[scope])) < 20].tolist() for scope in scopes]
+    )
+
+
+def _with_tables(rng: np.random.Generator, states: Ints, scopes: list[list[int]]) -> Network:
+    tables = [rng.uniform(0.5, 1.5, states[scope].prod(dtype=int)) for scope in scopes]
+    return Network(map(str, range(len(states))), states.tolist(), scopes, tables, directed=False)

@@ -97,4 +97,6 @@ def _search_while_it_pays(question: Question, best: Plan, held: Ints) -> Plan:
         }
         start = order(problem.graph, "search", objective="time", last=last, start=start, **settings)
         best = min(best, compile_plan(problem, start.vertices, best.goal), key=_price)
+        if start.interrupted:  # the first Ctrl-C ends the search, and a second one the run
+            return best
         spent, rounds = spent + seconds, rounds + 1

@@ -92,6 +92,7 @@ def add_effort(op: Any, axes: Any, nodes: Any, effort: Floats) -> None:
     effort[p.TILES] += op.tiles
     if op.method == p.BLAS:
         effort[p.MATRIX_CALLS] += op.tiles
+        effort[p.MATRIX_CELLS] += float(op.tiles) * scratch_cells(op)
         effort[p.MATRIX_PRODUCTS] += work
     else:
         effort[p.VECTORS] += work / (op.main if op.method == p.ROWS else op.summed)

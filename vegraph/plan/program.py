@@ -50,25 +50,26 @@ OP = np.dtype(
     align=True,
 )
 
-# What the time of a contraction is made of. The cost model puts a price on each.
-EFFORTS = (
-    "contractions",
-    "axes",
-    "offsets",
-    "tiles",
-    "vectors",
-    "direct products",
-    "row products",
-    "dot products",
-    "matrix calls",
-    "matrix products",
-    "cells packed",
-    "cells scattered",
-    "cells far apart",
-    "cells from the last cache",
-    "cells from memory",
-    "maxima",
-)
+# What the time of a contraction is made of, and the nanoseconds that each takes on a typical core.
+EFFORTS = {
+    "contractions": 150.0,
+    "axes": 5.0,
+    "offsets": 1.5,
+    "tiles": 25.0,
+    "vectors": 10.0,
+    "direct products": 2.5,
+    "row products": 0.12,
+    "dot products": 0.12,
+    "matrix calls": 300.0,
+    "matrix cells": 0.15,
+    "matrix products": 0.05,
+    "cells packed": 0.35,
+    "cells scattered": 0.5,
+    "cells far apart": 0.8,
+    "cells from the last cache": 0.05,
+    "cells from memory": 0.4,
+    "maxima": 0.2,
+}
 (
     CONTRACTIONS,
     AXES,
@@ -79,6 +80,7 @@ EFFORTS = (
     ROW_PRODUCTS,
     DOT_PRODUCTS,
     MATRIX_CALLS,
+    MATRIX_CELLS,
     MATRIX_PRODUCTS,
     PACKED,
     SCATTERED,
@@ -87,8 +89,8 @@ EFFORTS = (
     FROM_MEMORY,
     MAXIMA,
 ) = range(len(EFFORTS))
-# Nanoseconds for each on a typical core. The planner always uses these, so a plan is the same on any machine.
-TYPICAL_PRICES = np.array([40, 5, 1, 30, 6, 1.2, 0.1, 0.1, 150, 0.05, 0.35, 0.5, 1.5, 0.15, 0.5, 0.2])
+# The planner always uses the typical prices, so that a plan is the same on any machine.
+TYPICAL_PRICES = np.array(list(EFFORTS.values()))
 
 SHARED_FROM = 2**19  # products in a contraction that is worth handing to several threads
 

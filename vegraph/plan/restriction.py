@@ -74,29 +74,60 @@ def _largest_table(tables: Tables) -> int:
 
 
 @hot
-def _copy_allowed(tables: Tables, factor: int, domains: Domains, runs: Ints, target: Floats) -> int:
-    """Copy the entries whose states are all allowed, and count them."""
-    first, end, length = tables.scope_start[factor], tables.scope_start[factor + 1], 1
-    while end > first and domains.count[tables.scope[end - 1]] == tables.states[tables.scope[end - 1]]:
-        end -= 1
-        length *= tables.states[tables.scope[end]]
-    runs[0], count = 0, 1
-    for place in range(first, end):
+def _allowed_rows(tables: Tables, factor: int, domains: Domains, rows: Ints) -> int:
+    """List the rows (runs along the last axis) whose other states are all allowed, and count them."""
+    rows[0], count = 0, 1
+    for place in range(tables.scope_start[factor], tables.scope_start[factor + 1] - 1):
         v = tables.scope[place]
         written = count * domains.count[v]
-        for run in range(count - 1, -1, -1):
-            base = runs[run] * tables.states[v]
+        for row in range(count - 1, -1, -1):
+            base = rows[row] * tables.states[v]
             for state in range(tables.states[v] - 1, -1, -1):
                 if domains.allowed[domains.start[v] + state]:
                     written -= 1
-                    runs[written] = base + state
+                    rows[written] = base + state
         count *= domains.count[v]
-    for run in range(count):
-        source = np.uint64(tables.value_start[factor] + runs[run] * length)
-        into = np.uint64(run * length)
-        for i in range(np.uint64(length)):
-            target[into + i] = tables.values[source + i]
-    return count * length
+    return count
+
+
+@hot
+def _copy_allowed(tables: Tables, factor: int, domains: Domains, rows: Ints, target: Floats) -> int:
+    """Copy the entries whose states are all allowed, and count them."""
+    if tables.scope_start[factor] == tables.scope_start[factor + 1]:
+        target[0] = tables.values[tables.value_start[factor]]
+        return 1
+    last = tables.scope[tables.scope_start[factor + 1] - 1]
+    allowed, written = domains.allowed[domains.start[last] : domains.start[last + 1]], np.uint64(0)
+    for row in rows[: _allowed_rows(tables, factor, domains, rows)]:
+        source = np.uint64(tables.value_start[factor] + row * len(allowed))
+        for state in range(np.uint64(len(allowed))):
+            if allowed[state]:
+                target[written] = tables.values[source + state]
+                written += np.uint64(1)
+    return np.int64(written)
+
+
+@hot
+def _find_support(
+    tables: Tables, factor: int, domains: Domains, rows: Ints, live: Flags, columns: Flags
+) -> int:
+    """Mark the allowed rows, and the allowed states of the last axis, that hold a positive allowed entry."""
+    last = tables.scope[tables.scope_start[factor + 1] - 1]
+    allowed = domains.allowed[domains.start[last] : domains.start[last + 1]]
+    count, seen = _allowed_rows(tables, factor, domains, rows), 0
+    for state in range(len(allowed)):
+        columns[state] = False
+    for row in range(count):
+        source, any_positive = np.uint64(tables.value_start[factor] + rows[row] * len(allowed)), False
+        for state in range(np.uint64(len(allowed))):
+            positive = allowed[state] & (tables.values[source + state] > 0)
+            columns[state] |= positive
+            any_positive |= positive
+        live[row] = any_positive
+    for state in range(len(allowed)):
+        columns[seen] = columns[state]
+        seen += allowed[state]
+    return count
 
 
 @hot
@@ -108,17 +139,17 @@ def _has_zero(table: Floats) -> bool:
 
 
 @hot
-def _is_supported(table: Floats, state: int, states: int, stride: int) -> bool:
+def _is_supported(table: Flags, state: int, states: int, stride: int) -> bool:
     for block in range(state * stride, len(table), states * stride):
         for i in range(block, block + stride):
-            if table[np.uint64(i)] != 0:
+            if table[np.uint64(i)]:
                 return True
     return False
 
 
 @hot
-def _drop_unsupported(table: Floats, stride: int, domains: Domains, v: int) -> bool:
-    """Forbid each state of v at which the table of allowed entries is all zero."""
+def _drop_unsupported(table: Flags, stride: int, domains: Domains, v: int) -> bool:
+    """Forbid each state of v at which a table over the allowed states has no mark."""
     before, rank = domains.count[v], 0
     for place in range(domains.start[v], domains.start[v + 1]):
         if domains.allowed[place]:
@@ -134,21 +165,25 @@ def _rule_out_states(tables: Tables, needed: Flags, domains: Domains) -> bool:
     """Forbid each state that the zeros of some table rule out. False if nothing is possible."""
     factors = len(tables.scope_start) - 1
     held_start, held_by = transpose(len(tables.states), tables.scope_start, tables.scope)
-    runs, scratch = np.empty(_largest_table(tables), np.int64), np.empty(_largest_table(tables))
+    rows = np.empty(_largest_table(tables), np.int64)
+    live, columns = np.empty(len(rows), np.bool_), np.empty(len(rows), np.bool_)
     resting = np.zeros(factors, np.bool_)  # has zeros, and is not in the queue
     queue, head, tail = np.empty(factors + 1, np.int64), 0, 0
     for factor in range(factors):
         table = tables.values[tables.value_start[factor] : tables.value_start[factor + 1]]
-        if _is_needed(tables, factor, needed) and _has_zero(table):
+        is_scalar = tables.scope_start[factor] == tables.scope_start[factor + 1]
+        if _is_needed(tables, factor, needed) and not is_scalar and _has_zero(table):
             queue[tail] = factor
             tail += 1
     while head != tail:
         factor, head = queue[head], (head + 1) % len(queue)
-        stride = _copy_allowed(tables, factor, domains, runs, scratch)
-        table = scratch[:stride]
-        for v in tables.scope[tables.scope_start[factor] : tables.scope_start[factor + 1]]:
-            stride //= domains.count[v]
-            if _drop_unsupported(table, stride, domains, v):
+        stride = count = _find_support(tables, factor, domains, rows, live, columns)
+        for place in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
+            v, is_last = tables.scope[place], place + 1 == tables.scope_start[factor + 1]
+            stride = 1 if is_last else stride // domains.count[v]
+            if _drop_unsupported(
+                columns[: domains.count[v]] if is_last else live[:count], stride, domains, v
+            ):
                 if domains.count[v] == 0:
                     return False
                 for other in held_by[held_start[v] : held_start[v + 1]]:
@@ -219,13 +254,13 @@ def restrict(tables: Tables, needed: Flags, fixed: Ints, states: Ints, simplify:
             local[v], variables[kept] = kept, v
             kept += 1
     cut = _room_for(tables, domains, variables[:kept])
-    runs, covered = np.empty(_largest_table(tables), np.int64), np.zeros(kept, np.bool_)
+    rows, covered = np.empty(_largest_table(tables), np.int64), np.zeros(kept, np.bool_)
     factors, log2_constant = 0, 0.0
     for factor in range(len(tables.scope_start) - 1):
         if not _is_needed(tables, factor, needed):
             continue
         table, end = cut.values[cut.value_start[factors] :], cut.scope_start[factors]
-        stride = cells = _copy_allowed(tables, factor, domains, runs, table)
+        stride = cells = _copy_allowed(tables, factor, domains, rows, table)
         for v in tables.scope[tables.scope_start[factor] : tables.scope_start[factor + 1]]:
             stride //= domains.count[v]
             if local[v] >= 0 and simplify and _drop_constant_axis(table[:cells], domains.count[v], stride):
