@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from vegraph.base.arrays import Ints, offsets, rows
+from vegraph.base.jit import kernel
 from vegraph.base.labels import Numbered
 from vegraph.graph.contraction import branch_owners
 from vegraph.graph.core import Graph
+from vegraph.graph.symbolic import find_root
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +57,16 @@ class Minor:
     def then(self, owner: Ints) -> "Minor":
         """A minor of this minor, as a minor of the source."""
         return Minor(self.source, np.append(owner, -1)[self.owner])
+
+
+@kernel
+def component_numbers(vertices: int, edges: Ints) -> Ints:
+    """For each vertex, one vertex that stands for its whole component."""
+    link = np.empty(vertices, np.int64)
+    for vertex in range(vertices):
+        link[vertex] = vertex
+    for i in range(len(edges)):
+        link[find_root(link, edges[i, 0])] = find_root(link, edges[i, 1])
+    for vertex in range(vertices):
+        link[vertex] = find_root(link, vertex)
+    return link

@@ -1,0 +1,47 @@
+"""vegraph treewidth: prove the treewidth, or bound it from both sides."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from vegraph.base.errors import InputError
+from vegraph.cli import options
+
+
+def command(
+    model: options.Model,
+    time: options.Time = None,
+    memory: options.Memory = None,
+    effort: options.Effort = None,
+    td: options.Decomposition = None,
+    certificate: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the evidence for both bounds, for verify.")
+    ] = None,
+    directed: options.Directed = False,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Prove the treewidth of the moral graph; at a limit or on Ctrl-C, give an interval."""
+    from vegraph.io.atomic import write_text
+    from vegraph.io.pace import format_td
+    from vegraph.ordering.exact.api import treewidth
+
+    if td == "-" and as_json:
+        raise InputError("--json and --td - both write to stdout; give --td a file")
+    graph = options.read_model(model, directed=directed)
+    found = treewidth(graph, time=time, memory=memory, effort=effort, seed=seed, threads=threads)
+    # The answer goes first, so that a file that cannot be written does not lose it.
+    if td != "-":
+        options.show(found, as_json)
+    else:
+        print(format_td(found.decomposition), end="")
+        if not found.optimal:
+            print(f"vegraph: not proven; the treewidth is {found.lower} to {found.upper}", file=sys.stderr)
+    if td is not None and td != "-":
+        write_text(td, format_td(found.decomposition))
+    if certificate is not None:
+        write_text(certificate, json.dumps(found.certificate()) + "\n")

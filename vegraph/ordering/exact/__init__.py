@@ -1,0 +1,1 @@
+"""Exact treewidth and exact minimum table size."""

@@ -1,0 +1,163 @@
+"""What the threads of a treewidth search share: the bounds, and the parts that are still too wide."""
+
+import heapq
+import itertools
+import threading
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vegraph.base.arrays import Ints
+from vegraph.graph.bitset import bit_rows
+from vegraph.graph.elimination import Elimination
+from vegraph.graph.minors import Minor
+from vegraph.graph.reductions import reduce_for_width
+from vegraph.graph.separators import Split
+from vegraph.ordering import bounds_improved
+from vegraph.ordering.bounds import descend
+from vegraph.ordering.exact.edges import contracted_order
+from vegraph.ordering.exact.limits import Limits
+from vegraph.ordering.exact.parts import Part, Remainder
+from vegraph.ordering.greedy import Score, greedy_order
+
+LEAST_DEGREE, IMPROVED_GRAPH, EXHAUSTIVE = "least degree", "improved graph", "exhaustive search"
+MOST_FILL = 20_000_000  # entries of a filled graph that is searched for separators
+_DEEPEST = 14  # rounds of reducing and splitting
+_GREEDY_UP_TO = 300_000  # entries of the filled graph; above this, min-fill can take long
+
+
+class Proof(NamedTuple):
+    """Why a part has a minor of treewidth at least ``lower``."""
+
+    lower: int
+    method: str
+    part: Part
+    owner: Callable[[], Ints]  # often costly, and needed for the last proof only
+
+    def minor(self) -> Minor:
+        return self.part.minor_of_whole(self.owner())
+
+
+class Board:
+    """The treewidth is the larger of ``lower`` and the treewidth of the parts that are open."""
+
+    def __init__(self, start: Elimination, limits: Limits, seed: int, enough: int | None = None) -> None:
+        self.root, self.limits, self.seed = Part(start), limits, seed
+        self.upper, self._enough = start.width, enough
+        self.trace = [(limits.elapsed, float(start.width))]
+        self._lock, self._tickets = threading.RLock(), itertools.count()
+        self._open: list[tuple[int, int, Part]] = []
+        self._ready: set[Part] = set()
+        self.proof = Proof(-1, LEAST_DEGREE, self.root, lambda: start.vertices)
+        self._bound_by_degree(self.root)
+        self._file(self.root, start.width)
+
+    @property
+    def lower(self) -> int:
+        return self.proof.lower
+
+    @property
+    def finished(self) -> bool:
+        decided = self._enough is not None and not self.lower < self._enough <= self.upper
+        return decided or self.lower >= self.upper
+
+    def refute(self, proof: Proof) -> None:
+        with self._lock:
+            if proof.lower > self.lower:
+                self.proof = proof
+
+    def improve(self, part: Part, found: Elimination) -> None:
+        with self._lock:
+            if found.width <= part.best.width:
+                part.best = found
+
+    def widest(self) -> Part | None:
+        """The part to work on, or None if the search is over."""
+        with self._lock:
+            while self._open and not self.finished:
+                filed, ticket, part = self._open[0]
+                width = min(-filed, part.best.width)
+                if width < -filed:
+                    heapq.heapreplace(self._open, (-width, ticket, part))
+                    continue
+                self._note_upper(max(width, self.lower))
+                if self.finished or self.limits.reached():
+                    return None
+                if part in self._ready:
+                    return part
+                self._prepare(part, width)
+            self._note_upper(self.upper if self._open else self.lower)
+            return None
+
+    def _note_upper(self, width: int) -> None:
+        if width < self.upper:
+            self.upper = width
+            self.trace.append((self.limits.elapsed, float(width)))
+
+    def _file(self, part: Part, width: int) -> None:
+        heapq.heappush(self._open, (-width, next(self._tickets), part))
+
+    def _prepare(self, part: Part, width: int) -> None:
+        """Replace the part on top by smaller ones, or else mark it ready."""
+        if part.depth:
+            self._bound_by_degree(part)
+        if part.depth < _DEEPEST and self._reduce(part, width):
+            return
+        for elimination in self._orders(part):
+            self.improve(part, elimination)
+            if part.best.width <= self.lower or self.limits.reached():
+                return
+            if elimination.step_sizes.sum() <= MOST_FILL and self._split(part, width, elimination):
+                return
+        self._bound_by_improvement(part)
+        self._ready.add(part)
+
+    def _reduce(self, part: Part, width: int) -> bool:
+        reduction = reduce_for_width(part.graph, self.lower)
+        if len(reduction.removed) == 0:
+            return False
+        child = Part((part, Remainder(reduction, len(reduction.removed), part.graph.vertex_count)))
+        order = contracted_order(part.best.vertices, reduction.minor.owner, len(reduction.kept))
+        child.best = Elimination(reduction.minor.graph, order)
+        self._divide(part, np.concatenate((reduction.removed, reduction.kept)), [(child, width)])
+        return True
+
+    def _orders(self, part: Part) -> Iterator[Elimination]:
+        graph = part.graph
+        if part.best.step_sizes.sum() <= _GREEDY_UP_TO:
+            for score in (Score.FILL, Score.DEGREE):
+                tiers, seed = np.zeros_like(graph.states), self.seed + part.depth
+                yield part.minimal(greedy_order(graph.adjacency, graph.states, tiers, score, seed))
+        else:
+            yield part.minimal(part.best.vertices)
+
+    def _split(self, part: Part, width: int, elimination: Elimination) -> bool:
+        # However deep it lies, a part that is not connected has to be split: the solver relies on that.
+        if part.depth >= _DEEPEST and (elimination.parent < 0).sum() == 1:
+            return False
+        split, width = Split(elimination, self.lower), min(width, part.best.width)
+        if split.is_proper:
+            pieces = sorted(split.pieces, key=lambda piece: piece.start - piece.end)
+            self._divide(
+                part, split.order, [(Part((part, piece)), min(width, piece.width)) for piece in pieces]
+            )
+        return split.is_proper
+
+    def _divide(self, part: Part, order: Ints, children: list[tuple[Part, int]]) -> None:
+        part.division = order, [child for child, _ in children]
+        heapq.heappop(self._open)
+        for child, width in children:
+            self._file(child, width)
+
+    def _bound_by_degree(self, part: Part) -> None:
+        descent = descend(part.graph)
+        if descent.bound < part.best.width and not self.limits.reached():
+            descent = max(descent, descend(part.graph, contracting=False), key=lambda each: each.bound)
+        self.refute(Proof(descent.bound, LEAST_DEGREE, part, lambda: descent.witness().owner))
+
+    def _bound_by_improvement(self, part: Part) -> None:
+        minor = descend(part.graph).minor(bounds_improved.MOST_VERTICES)
+        rows = bit_rows(minor.graph.adjacency)
+        while not self.limits.reached() and bounds_improved.refutes(rows, self.lower, True, False):
+            self.refute(Proof(self.lower + 1, IMPROVED_GRAPH, part, lambda: minor.owner))

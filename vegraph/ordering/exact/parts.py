@@ -1,0 +1,133 @@
+"""The tree of parts that reductions and separators cut a graph into, and how their orders are put together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from vegraph.base.arrays import Ints, Words
+from vegraph.graph.bitset import bit_rows
+from vegraph.graph.core import Graph
+from vegraph.graph.elimination import Elimination
+from vegraph.graph.minors import Minor
+from vegraph.graph.reductions import Reduction
+from vegraph.ordering.exact.bits import CAPACITIES
+from vegraph.ordering.exact.triangulations import minimal_triangulation
+from vegraph.ordering.greedy import Score, greedy_order
+
+MOST_VERTICES = CAPACITIES[-1]  # of a part that is held as bit rows
+
+
+class Origin(Protocol):
+    """Where a part lies in its parent. Its vertices are ``order[start:end]`` there, and then a clique."""
+
+    start: int
+    end: int
+
+    @property
+    def graph(self) -> Graph: ...
+    @property
+    def vertices(self) -> Ints: ...
+    def owner(self) -> Ints: ...
+
+
+@dataclass
+class Remainder:
+    """What a reduction leaves, as an origin."""
+
+    reduction: Reduction
+    start: int
+    end: int
+
+    @property
+    def graph(self) -> Graph:
+        return self.reduction.minor.graph
+
+    @property
+    def vertices(self) -> Ints:
+        return self.reduction.kept
+
+    def owner(self) -> Ints:
+        return self.reduction.minor.owner
+
+
+class Part:
+    """A graph with its best order so far. Each update is one assignment, so a reader needs no lock."""
+
+    def __init__(self, source: "Elimination | tuple[Part, Origin]") -> None:
+        self.parent, self.origin = (None, None) if isinstance(source, Elimination) else source
+        self.depth: int = self.parent.depth + 1 if self.parent else 0
+        self.division: tuple[Ints, list[Part]] | None = (
+            None  # an order, and the parts that replace runs of it
+        )
+        self._best = source if isinstance(source, Elimination) else None
+
+    @property
+    def best(self) -> Elimination:
+        if self._best is None:
+            assert self.origin is not None
+            self._best = Elimination(self.origin.graph, np.arange(self.origin.graph.vertex_count))
+        return self._best
+
+    @best.setter
+    def best(self, elimination: Elimination) -> None:
+        self._best = elimination
+
+    @property
+    def graph(self) -> Graph:
+        return self.best.graph
+
+    @cached_property
+    def rows(self) -> Words:
+        return bit_rows(self.graph.adjacency)
+
+    def minimal(self, order: Ints) -> Elimination:
+        """An order with no redundant fill, and only fill of the one given, unless the part is too large."""
+        if self.graph.vertex_count <= MOST_VERTICES:
+            order = minimal_triangulation(self.rows, order)[0]
+        return Elimination(self.graph, order)
+
+    def candidates(self) -> list[Elimination]:
+        """The part's own best order, and the one that its parts make up."""
+        if self.division is None:
+            return [self.best]
+        order, children = self.division[0].copy(), self.division[1]
+        for child in children:
+            if child._best is not None and (origin := child.origin) is not None:
+                inner = origin.end - origin.start
+                clique = np.arange(inner, child.graph.vertex_count)
+                order[origin.start : origin.end] = origin.vertices[
+                    ending_in(child.narrowest(), clique)[:inner]
+                ]
+        return [Elimination(self.graph, order), self.best]
+
+    def narrowest(self) -> Elimination:
+        return min(self.candidates(), key=lambda candidate: candidate.width)
+
+    def minor_of_whole(self, owner: Ints) -> Minor:
+        """A minor of this part as a minor of the graph at the root."""
+        if self.parent is None or self.origin is None:
+            return Minor(self.graph, owner)
+        return self.parent.minor_of_whole(np.append(owner, -1)[self.origin.owner()])
+
+
+def fill_graph(elimination: Elimination) -> Graph:
+    start, scopes = elimination.step_scopes
+    tails = np.repeat(elimination.vertices, np.diff(start))
+    return Graph.from_edges(elimination.graph.labels, np.column_stack((tails, scopes)))
+
+
+def chordal_order(chordal: Graph, last: Ints) -> Ints:
+    """An order without fill that ends in ``last``, next to which each other component touches a clique."""
+    tiers = np.zeros(chordal.vertex_count, np.int64)
+    tiers[last] = -1
+    return greedy_order(chordal.adjacency, chordal.states, tiers, Score.CARDINALITY)[::-1].copy()
+
+
+def ending_in(elimination: Elimination, clique: Ints) -> Ints:
+    """An order that ends in a clique of the graph, and adds no fill that this one does not."""
+    tail = elimination.vertices[len(elimination.vertices) - len(clique) :]
+    if set(tail.tolist()) == set(clique.tolist()):
+        return elimination.vertices
+    return chordal_order(fill_graph(elimination), clique)

@@ -1,0 +1,141 @@
+"""Deciding whether the treewidth is at most k by contraction, after Tamaki's recursive algorithm.
+
+Contracting an edge lowers the treewidth by one at most. If the contracted graph is too wide, so is the graph.
+If not, its decomposition is nearly good enough for the graph, and a short run of the dynamic program, largest
+blocks first, usually mends it. So the program runs to its end only on a minor in which no edge can be
+contracted, and that is far smaller than the graph.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from vegraph.base.arrays import Ints, Words
+from vegraph.graph.contraction import branch_owners
+from vegraph.ordering.exact import edges
+from vegraph.ordering.exact.bags import EXHAUSTED, PAUSED, SOLVED
+from vegraph.ordering.exact.blocks import LARGEST_FIRST, SMALLEST_FIRST
+from vegraph.ordering.exact.solver import Allowance, Solver
+from vegraph.ordering.exact.triangulations import closed_neighbourhoods, minimal_triangulation, seed_bags
+
+SLICE = 2_000_000  # the most work between two looks at the clock; a unit is a few nanoseconds
+_FIRST_WORK = 20_000  # on the way down
+_WORK_PER_EDGE = 300_000  # after the i-th edge has failed, i times this
+_SMALLEST_FIRST_SHARE = 0.1
+_HINTS = 8  # orders that a minor inherits
+_OVERHEAD = 10_000
+
+
+class Step(NamedTuple):
+    """The work just done, and an answer if there is one."""
+
+    work: int
+    order: Ints | None = None  # no wider than k
+    obstruction: Ints | None = None  # the owners of a minor that is wider
+
+
+@dataclass(eq=False)
+class Attempt:
+    """The question for one graph, with the orders known that come close."""
+
+    rows: Words
+    fresh: list[Ints]
+    hints: list[Ints] = field(default_factory=list)
+    solver: Solver | None = None
+
+    def run(self, width: int, work: int, exhaustive_share: float, allowance: Allowance) -> Step:
+        n, words = self.rows.shape
+        overhead = _OVERHEAD + n * n * (1 + words // 4) * (1 + len(self.fresh)) // 4
+        seeds = []
+        while self.fresh:
+            order, cliques, found = minimal_triangulation(self.rows, self.fresh.pop())
+            self.hints = [*self.hints[1 - _HINTS :], order]
+            if found <= width:
+                return Step(overhead, order)
+            seeds.append(seed_bags(cliques, width + 1))
+        if self.solver is None:
+            self.solver = Solver(self.rows, width + 1, allowance)
+            seeds.insert(0, closed_neighbourhoods(self.rows, width + 1))
+        before, exhaustive = self.solver.work, int(work * exhaustive_share)
+        status = self.solver.run(work - exhaustive, LARGEST_FIRST, seeds)
+        if status == PAUSED:
+            status = self.solver.run(exhaustive, SMALLEST_FIRST)
+        work = overhead + self.solver.work - before
+        if status == SOLVED:
+            return Step(work, order=self.solver.order())
+        return Step(work, obstruction=np.arange(n) if status == EXHAUSTED else None)
+
+    def restart(self) -> None:
+        """Free the tables, and keep the orders."""
+        if self.solver is not None:
+            self.solver.release()
+        self.fresh, self.hints, self.solver = self.hints + self.fresh, [], None
+
+
+@dataclass(eq=False)
+class _Level:
+    """A graph on the way down, which comes from the one above by ``merged[0]`` going into ``target``."""
+
+    attempt: Attempt
+    barred: Words  # edges whose contraction is known to leave a graph that is narrow enough
+    owner: Ints
+    merged: Ints
+    target: int = -1
+    failures: int = 0
+    credit: int = _FIRST_WORK  # work to do here before the next contraction
+
+
+class Recursion:
+    """The chain of minors. It outlives each k, as a minor that refutes k is a good place to start on k + 1."""
+
+    def __init__(self, rows: Words, order: Ints, allowance: Allowance, rng: np.random.Generator) -> None:
+        self._levels = [_Level(Attempt(rows, [order]), np.zeros_like(rows), np.arange(len(rows)), order[:0])]
+        self._allowance, self._rng, self._width = allowance, rng, -1
+
+    def step(self, width: int) -> Step:
+        if width != self._width:
+            self.restart()
+            self._width = width
+        level = self._levels[-1]
+        work = min(level.credit, SLICE)
+        level.credit -= work
+        step = level.attempt.run(width, work, _SMALLEST_FIRST_SHARE, self._allowance)
+        if step.obstruction is not None:
+            owner = step.obstruction
+            for above in reversed(self._levels):
+                owner = owner[above.owner]
+            return Step(step.work, obstruction=owner)
+        if step.order is None:
+            if level.credit == 0:
+                self._descend(level)
+        elif len(self._levels) > 1:
+            self._ascend(step.order)
+        else:
+            return step
+        return Step(step.work)
+
+    def restart(self) -> None:
+        for level in self._levels:
+            level.attempt.restart()
+            level.barred[:], level.failures, level.credit = 0, 0, _FIRST_WORK
+
+    def _descend(self, level: _Level) -> None:
+        rows = level.attempt.rows
+        vertex, target = edges.best_edge(rows, level.barred, self._rng.random(len(rows)))
+        if vertex < 0:
+            level.credit = SLICE
+            return
+        merged, targets = edges.contract_and_reduce(rows, vertex, target, self._width)
+        owner, left = branch_owners(len(rows), merged, targets), len(rows) - len(merged)
+        hints = [edges.contracted_order(hint, owner, left) for hint in level.attempt.hints]
+        attempt = Attempt(edges.quotient(rows, owner, left), hints)
+        self._levels.append(_Level(attempt, edges.quotient(level.barred, owner, left), owner, merged, target))
+
+    def _ascend(self, order: Ints) -> None:
+        below, level = self._levels.pop(), self._levels[-1]
+        below.attempt.restart()
+        level.attempt.fresh.append(edges.lifted_order(order, below.merged, below.target))
+        edges.join(level.barred, below.merged[0], below.target)
+        level.failures += 1
+        level.credit = _WORK_PER_EDGE * level.failures

@@ -1,0 +1,112 @@
+"""An interval for the treewidth, with the evidence for both ends."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from vegraph.base import units
+from vegraph.base.errors import listing
+from vegraph.base.table import Shown, Table
+from vegraph.graph.decomposition import TreeDecomposition
+from vegraph.graph.elimination import Elimination
+from vegraph.graph.minors import Minor
+from vegraph.ordering.exact.board import Proof
+from vegraph.ordering.verification import CERTIFICATE_FORMAT, CERTIFICATE_VERSION
+
+_STOPPED = {
+    "time": "at the time limit",
+    "effort": "at the limit of effort",
+    "memory": "at the memory limit",
+    "interrupt": "by an interrupt",
+}
+
+
+@dataclass(repr=False, eq=False)
+class Treewidth(Shown):
+    """``lower <= treewidth <= upper``.
+
+    Attributes
+    ----------
+    elimination : Elimination
+        An ordering of width ``upper``; ``order`` has its labels.
+    stopped : {"time", "effort", "memory", "interrupt"} or None
+        Why the bounds have not met.
+    """
+
+    elimination: Elimination
+    _proof: Proof
+    seconds: float
+    stopped: str | None
+
+    @property
+    def lower(self) -> int:
+        return self._proof.lower
+
+    @property
+    def upper(self) -> int:
+        return self.elimination.width
+
+    @property
+    def optimal(self) -> bool:
+        return self.lower == self.upper
+
+    @property
+    def order(self) -> list[Any]:
+        return self.elimination.order
+
+    @property
+    def decomposition(self) -> TreeDecomposition:
+        return self.elimination.decomposition
+
+    @cached_property
+    def minor(self) -> Minor:
+        """A minor of treewidth at least ``lower``, with ``branch_sets`` and ``graph``."""
+        return self._proof.minor()
+
+    @property
+    def evidence(self) -> str:
+        """What bounds the minor's treewidth: "least degree", "improved graph" or "exhaustive search"."""
+        return self._proof.method
+
+    def certificate(self) -> dict[str, Any]:
+        """Both bounds with their evidence, as plain values that ``verify`` checks."""
+        decomposition = self.decomposition
+        return {
+            "format": CERTIFICATE_FORMAT,
+            "version": CERTIFICATE_VERSION,
+            "lower": self.lower,
+            "upper": self.upper,
+            "bags": [sorted(map(str, bag)) for bag in decomposition.bags],
+            "tree": decomposition.edges.tolist(),
+            "branch_sets": [[*map(str, members)] for members in self.minor.branch_sets],
+            "evidence": self.evidence,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        graph = self.elimination.graph
+        return {
+            "vertices": graph.vertex_count,
+            "edges": graph.edge_count,
+            "lower": self.lower,
+            "upper": self.upper,
+            "optimal": self.optimal,
+            "order": [*map(str, self.order)],
+            "evidence": self.evidence,
+            "stopped": self.stopped,
+            "seconds": self.seconds,
+        }
+
+    def tables(self) -> list[Table]:
+        graph = self.elimination.graph
+        facts = [
+            ["treewidth", f"{self.upper}, proven" if self.optimal else f"{self.lower} to {self.upper}"],
+            ["upper bound", f"the order {listing(self.order, 12)}"],
+            ["lower bound", f"a minor of {self.minor.vertex_count:,} vertices ({self.evidence})"],
+            ["time", units.seconds(self.seconds)],
+        ]
+        notes = [f"Stopped {_STOPPED[self.stopped]}."] if self.stopped in _STOPPED else []
+        return [
+            Table(
+                [], facts, f"Graph of {graph.vertex_count:,} vertices and {graph.edge_count:,} edges", notes
+            )
+        ]
