@@ -130,3 +130,10 @@ def test_a_plan_over_the_memory_limit_runs_in_slices_to_the_same_answer(task):
 def test_a_hopeless_query_is_refused_beforehand(algorithm):
     with pytest.raises(vg.LimitExceeded, match="try"):
         vg.query(vg.load("grid:rows=70,cols=70"), "X0_0", algorithm=algorithm, order="min-fill")
+
+
+def test_slices_get_an_ordering_of_their_own_and_the_same_answer():
+    network = vg.load("grid:rows=16,cols=16,seed=1")
+    whole, sliced = (vg.query(network, "X3_3", memory=memory) for memory in (None, "200KiB"))
+    assert sliced.slices > 1 and sliced.peak_bytes <= 200 * 1024
+    assert sliced.posterior["X3_3"] == pytest.approx(whole.posterior["X3_3"])

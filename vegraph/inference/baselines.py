@@ -1,13 +1,13 @@
 """What variable elimination improves on: the full joint, and enumeration."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from vegraph.base import units
 from vegraph.base.arrays import Floats, Ints, offsets
-from vegraph.base.errors import LimitExceeded
 from vegraph.base.jit import kernel
 from vegraph.base.machine import memory_limit
 from vegraph.base.progress import Progress
@@ -15,7 +15,7 @@ from vegraph.cost.prediction import predict
 from vegraph.inference import tally as tallies
 from vegraph.inference.elimination import widen_joint
 from vegraph.inference.executor import execute
-from vegraph.inference.question import Answer, Question
+from vegraph.inference.question import Answer, OverMemory, Question
 from vegraph.inference.tally import Tally, log2_tables, marked, new_tally
 from vegraph.model.network import Tables
 from vegraph.plan.compiler import CELL_BYTES, compile_plan
@@ -35,10 +35,10 @@ def naive(question: Question) -> Answer:
     states = problem.cut.tables.states
     everything, cells = np.arange(len(states)), math.prod(states.tolist())
     if 3 * CELL_BYTES * cells > memory_limit(question.memory):
-        raise LimitExceeded(
+        raise OverMemory(
             f"the full joint has {units.count(cells)} entries, too many for the memory; try {_ADVICE}"
         )
-    whole = Problem(problem.network, problem.cut, problem.needed, NONE, everything, everything)
+    whole = replace(problem, kept=everything, held=everything)
     plan = compile_plan(whole, everything)
     readings = len(problem.kept) if question.task == "marginals" else 1
     seconds = predict(plan, question.threads).seconds + (2 + readings) * cells * _SECONDS_A_CELL_READ

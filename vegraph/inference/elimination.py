@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from vegraph.base.arrays import Floats
-from vegraph.inference.choosing import is_listed, plan_for
+from vegraph.inference.choosing import plan_for
 from vegraph.inference.executor import Run
 from vegraph.inference.question import MAXIMIZING, Answer, Question
 from vegraph.inference.slicing import execute_sliced, fit
 from vegraph.plan.compiler import Goal
-from vegraph.plan.problem import Problem, impossible
+from vegraph.plan.problem import Problem, impossible, is_listed
 from vegraph.plan.restriction import widen
 
 
@@ -38,7 +38,7 @@ def junction_tree(question: Question) -> Answer:
 
 def _solve(question: Question, goal: Goal) -> Answer:
     # A list is followed to the letter, so that it costs what the theory says.
-    problem = question.pose(simplify=question.order is None or not is_listed(question.order))
+    problem = question.pose(simplify=not is_listed(question.order))
     if problem.cut.log2_constant == -math.inf:
         raise impossible()
     sliced = fit(plan_for(question, problem, goal), question)

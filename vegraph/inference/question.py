@@ -13,6 +13,14 @@ MAX_RUN = 3600.0
 MAXIMIZING = ("mpe", "mmap")
 
 
+class OverTime(LimitExceeded):
+    """A run is predicted to take longer than allowed."""
+
+
+class OverMemory(LimitExceeded):
+    """A run would need more memory than allowed."""
+
+
 @dataclass
 class Question:
     """The arguments of ``query``, which describes them."""
@@ -34,6 +42,11 @@ class Question:
     iterations: int = 0
     damping: float = 0.0
 
+    @property
+    def chooses_order(self) -> bool:
+        """Whether the ordering, and the time to spend on it, are left to vegraph."""
+        return self.order is None and self.time is None
+
     def pose(self, simplify: bool) -> Problem:
         return pose(
             self.network,
@@ -47,7 +60,7 @@ class Question:
 
     def check_time(self, seconds: float, what: str, advice: str) -> None:
         if seconds > self.max_run:
-            raise LimitExceeded(
+            raise OverTime(
                 f"{what} is predicted to take {units.seconds(seconds)}, over the limit of "
                 f"{units.seconds(self.max_run)}; try {advice}, or allow the time with --max-run"
             )

@@ -8,12 +8,12 @@ import numpy as np
 
 from vegraph.base import units
 from vegraph.base.arrays import Ints, ints
-from vegraph.base.errors import LimitExceeded
 from vegraph.base.machine import memory_limit
 from vegraph.base.progress import Progress
 from vegraph.cost.prediction import predict
+from vegraph.inference.choosing import search_while_it_pays
 from vegraph.inference.executor import Run, execute
-from vegraph.inference.question import Question
+from vegraph.inference.question import OverMemory, Question
 from vegraph.plan.compiler import CELL_BYTES, Goal, Plan, compile_plan
 from vegraph.plan.problem import NONE
 from vegraph.plan.restriction import Cut, still_here, widen
@@ -57,16 +57,24 @@ def fit(plan: Plan, question: Question) -> Sliced:
         advice = _ADVICE + (", a larger --memory" if slices else "")
         question.check_time(sliced.seconds(threads), f"exact inference{slices}", advice)
         if sliced.bytes(threads) <= limit:
-            return sliced
+            return _reordered(sliced, question, limit)
         finer = [_also_fixing(sliced, variable) for variable in _candidates(sliced)]
         if not finer:
             needs = (
                 f"{units.size(min(sliced.bytes(threads), 2**1000))}, over the limit of {units.size(limit)}"
             )
-            raise LimitExceeded(f"the memory that this query needs, however it is sliced, is {needs}")
+            raise OverMemory(f"the memory that this query needs, however it is sliced, is {needs}")
         sliced = min(
             finer, key=lambda each: each.seconds(threads) * math.sqrt(max(each.bytes(threads), limit))
         )
+
+
+def _reordered(sliced: Sliced, question: Question, limit: int) -> Sliced:
+    """The best ordering for a slice is seldom that of the whole with some variables left out."""
+    if not (len(sliced.variables) and question.chooses_order):
+        return sliced
+    better = replace(sliced, piece=search_while_it_pays(question, sliced.piece, sliced.slices))
+    return better if better.bytes(question.threads) <= limit else sliced
 
 
 def _is_trivial(plan: Plan) -> bool:

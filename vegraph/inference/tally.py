@@ -7,9 +7,9 @@ import numpy as np
 
 from vegraph.base import units
 from vegraph.base.arrays import Floats, Ints, offsets
-from vegraph.base.errors import LimitExceeded
 from vegraph.base.jit import hot
 from vegraph.base.machine import memory_limit
+from vegraph.inference.question import OverMemory
 from vegraph.model.network import Tables
 
 UNIT, TOTAL, TOTAL_OF_SQUARES = range(3)
@@ -30,9 +30,7 @@ class Tally(NamedTuple):
 def new_tally(states: Ints, watched: Ints, together: Ints, memory: int | str | None) -> Tally:
     cells, start = math.prod(states[together].tolist()), offsets(states)
     if cells > 2**20 and 16 * cells > memory_limit(memory):
-        raise LimitExceeded(
-            f"the joint of the query has {units.count(cells)} entries, too many for the memory"
-        )
+        raise OverMemory(f"the joint of the query has {units.count(cells)} entries, too many for the memory")
     sums = (np.zeros(start[-1]), np.zeros(start[-1]), np.zeros(cells))
     return Tally(states, start, watched, together, *sums, np.array([-np.inf, 0.0, 0.0]))
 

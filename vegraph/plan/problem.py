@@ -13,6 +13,7 @@ from vegraph.base.errors import ImpossibleEvidence, InputError
 from vegraph.base.labels import Labels
 from vegraph.graph.adjacency import Adjacency, join_groups
 from vegraph.graph.core import Graph
+from vegraph.graph.elimination import Elimination
 from vegraph.model.network import Network, Tables
 from vegraph.plan import restriction
 from vegraph.plan.restriction import Cut, restrict, still_here
@@ -32,6 +33,7 @@ class Problem:
 
     network: Network
     cut: Cut
+    variables: Ints  # each variable's number in the network
     needed: Flags  # the network's variables that were not pruned
     query: Ints  # numbered as in the network
     kept: Ints  # the query variables that are left, which are not eliminated
@@ -46,14 +48,16 @@ class Problem:
     def graph(self) -> Graph:
         network, arcs = self.network, None
         if network.directed:
-            arcs = self.cut.local[network.arcs()]
+            local = np.full(len(network.variables), -1)
+            local[self.variables] = np.arange(len(self.variables))
+            arcs = local[network.arcs()]
             arcs = arcs[(arcs >= 0).all(axis=1)]
-        labels = Labels(network.variables.pick(self.cut.variables.tolist()))
+        labels = Labels(network.variables.pick(self.variables.tolist()))
         return Graph(labels, self.adjacency, self.cut.tables.states, arcs, network.name)
 
     @property
     def last(self) -> list[str]:
-        return self.network.variables.pick(self.cut.variables[self.held].tolist())
+        return self.network.variables.pick(self.variables[self.held].tolist())
 
     @property
     def pruned(self) -> list[str]:
@@ -63,12 +67,31 @@ class Problem:
     def factor_count(self) -> int:
         return self.network.factor_count - int((~self.needed).sum())
 
+    def applicable(self, method: Any) -> Any:
+        """An ordering method as it is, or a list of variables without those that are observed or pruned."""
+        if not is_listed(method):
+            return method
+        variables = self.network.variables
+        numbers = [
+            variables.number(name) for name in (method.order if isinstance(method, Elimination) else method)
+        ]
+        if len(set(numbers)) < len(numbers):
+            raise InputError(
+                f"the ordering lists {variables[int(np.bincount(numbers).argmax())]} more than once"
+            )
+        return variables.pick(v for v in numbers if self.cut.local[v] >= 0)
+
     def fixing(self, variables: Ints, states: Ints) -> "Problem":
-        """One slice of this problem. Its cut leads back to this problem's tables, and not to the network."""
+        """One slice. Its cut leads back to this problem's tables, and not to the network."""
         tables = self.cut.tables
         cut = restrict(tables, np.ones(len(tables.states), np.bool_), variables, states, False)
         kept, held = still_here(cut.local, self.kept), still_here(cut.local, self.held)
-        return Problem(self.network, cut, self.needed, NONE, kept, held)
+        return Problem(self.network, cut, self.variables[cut.variables], self.needed, NONE, kept, held)
+
+
+def is_listed(method: object) -> bool:
+    """Whether an ordering is given as its variables, and not as a way to find them."""
+    return isinstance(method, Elimination | Iterable) and not isinstance(method, str)
 
 
 def pose(
@@ -109,7 +132,7 @@ def pose(
         raise impossible()
     kept = still_here(cut.local, targets[: len(asked)])
     last = still_here(cut.local, ints(held)) if evidence_last else kept
-    return Problem(network, cut, needed, targets[: len(asked)], kept, last)
+    return Problem(network, cut, cut.variables, needed, targets[: len(asked)], kept, last)
 
 
 def observations(network: Network, evidence: Evidence | None) -> tuple[list[int], list[int]]:
