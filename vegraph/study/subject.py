@@ -6,7 +6,6 @@ from typing import Any
 
 from vegraph.base.errors import LimitExceeded
 from vegraph.graph.core import Graph, Model, as_graph
-from vegraph.graph.elimination import Elimination
 from vegraph.model.network import Network
 from vegraph.model.random_tables import with_random_tables
 from vegraph.ordering.api import order
@@ -54,11 +53,11 @@ class Subject:
                 if self.query or self.evidence:
                     raise
                 self.notes.append(f"The model has no tables, and nothing was run: {refusal}.")
-                self.name, self.labels = self.graph.name, self.graph.labels
+                self.name = self.graph.name
                 self.last, self.factor_count = [], _factor_count(self.graph)
                 return
             self.notes.append(f"The model has no tables: it was timed with random tables (seed {seed}).")
-        self.network, self.name, self.labels = model, model.name, model.variables
+        self.network, self.name = model, model.name
         self.problem = pose(model, self.query, self.evidence, prune=self.prune, evidence_last=evidence_last)
         self.graph, self.factor_count = self.problem.graph, self.problem.factor_count
         self.last = list(self.problem.last)
@@ -75,14 +74,6 @@ class Subject:
         cells = order(self.graph, "min-degree", last=self.last).cells
         wanted = _MOST_EFFORT if cells is None else cells // _CELLS_FOR_EACH_EFFORT
         return max(_LEAST_EFFORT, min(wanted, _MOST_EFFORT))
-
-    def restrict(self, method: Any) -> Any:
-        """A list of the model's variables loses those that are observed or pruned."""
-        listed = method.order if isinstance(method, Elimination) else method
-        if isinstance(listed, str) or not isinstance(listed, Iterable):
-            return method
-        known = self.labels.pick([self.labels.number(name) for name in listed])
-        return [name for name in known if name in self.graph.labels]
 
 
 def _factor_count(graph: Graph) -> int:

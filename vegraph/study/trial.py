@@ -12,6 +12,7 @@ from vegraph.cost.prediction import predict
 from vegraph.graph.elimination import Elimination
 from vegraph.inference.calibration import ensure_profile
 from vegraph.inference.executor import execute
+from vegraph.inference.question import OverMemory, OverTime
 from vegraph.ordering.api import order
 from vegraph.plan.compiler import Plan, compile_plan
 from vegraph.plan.problem import impossible
@@ -67,7 +68,7 @@ class Trial:
 
     def _find(self) -> Elimination:
         subject, (objective, time, effort) = self.subject, self.settings[:3]
-        method = subject.restrict(self.method)
+        method = subject.problem.applicable(self.method) if subject.problem else self.method
         if time is None and effort is None:
             effort = subject.default_effort if method == "search" else None
             time = _EXACT_SECONDS if method == "exact" else None
@@ -158,9 +159,9 @@ def set_lower_bound(row: dict[str, Any], lower: int) -> None:
 
 def _status_of(refusal: Exception) -> str:
     """An algorithm may also be unable to do the task at all."""
-    if "--max-run" in str(refusal):
+    if isinstance(refusal, OverTime):
         return OVER_TIME
-    return OVER_MEMORY if isinstance(refusal, MemoryError) or "memory" in str(refusal) else ERROR
+    return OVER_MEMORY if isinstance(refusal, OverMemory | MemoryError) else ERROR
 
 
 def _storable(value: Any) -> Any:
