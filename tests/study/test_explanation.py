@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import vegraph as vg
 from tests.strategies import cells_of, eliminate_by_hand, full_joint, random_graph, random_network, seeds
+from vegraph.ordering.bounds import lower_bound
 
 
 def letters(scopes):
@@ -152,6 +153,12 @@ def test_a_dag_with_no_tables_is_pruned_and_takes_any_nodes():
     assert e.pruned == ["leaf"]
     assert [*map(str, e.steps[0].factors)] == ["P((0, 0))", "P(1 | (0, 0), 2)"]
     assert vg.explain(dag, query=(0, 0)).steps == []
+
+
+def test_the_treewidth_is_proved_where_the_quick_bound_falls_short():
+    grid = nx.grid_2d_graph(6, 6)
+    assert lower_bound(grid) < 6
+    assert vg.explain(grid, "random").treewidth == (6, 6)
 
 
 def test_counts_too_large_for_a_float():

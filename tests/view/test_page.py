@@ -84,7 +84,7 @@ def test_names_stay_text(visit, awkward, awkward_names):
 
 
 def test_a_large_model_steps_along_its_profile(visit):
-    tab = visit(vg.explain(nx.grid_2d_graph(15, 15)).page().html)
+    tab = visit(vg.explain(nx.wheel_graph(225)).page().html)
     assert tab.locator(".box").count() == 0
     assert shown(tab, "caption")[1:] == ["Costliest cliques", "Best variables to observe"]
     tab.locator(".chart").first.click()
