@@ -87,7 +87,7 @@ def test_work_is_linear_on_hubs_and_chains(shape):
         )
         return sum(spent)
 
-    assert work(20_000) < 15 * work(2_000)
+    assert work(100_000) < 7 * work(20_000)
 
 
 def test_the_kernels_compile_once():

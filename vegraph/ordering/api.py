@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from numbers import Integral
 from typing import Any
-
-import numpy as np
 
 from vegraph.base import clock
 from vegraph.base.arrays import Ints, ints
 from vegraph.base.errors import InputError, unknown
 from vegraph.base.machine import thread_count
-from vegraph.graph.core import Graph, Model, as_graph
+from vegraph.graph.core import Model, as_graph
 from vegraph.graph.elimination import Elimination, checked_order
+from vegraph.model.network import Network
 from vegraph.ordering.registry import OBJECTIVES, Request, resolve
 
 
@@ -72,17 +72,19 @@ def order(
     """
     chosen = resolve(method)
     objective = _checked_objective(objective)
-    _check_limits(time, effort, seed, threads)
+    check_limits(time, effort, seed, threads)
     started = clock.now()
     graph = as_graph(model)
     labels = [last] if isinstance(last, str) else list(last)
     held = ints(list(dict.fromkeys(graph.numbers(labels).tolist())))
     if start is not None:
-        own = isinstance(start, Elimination) and start.graph is graph
-        start = _held_last(graph, start.vertices, held) if own else order(graph, start, last=labels).vertices
-    found = chosen.find(graph, Request(objective, time, effort, int(seed), threads, held, start, price))
+        start = order(graph, start, seed=seed, last=labels).vertices
+    if price is None and objective == "time" and isinstance(model, Network):
+        price = partial(_predicted_seconds, model)
+    request = Request(objective, time, effort, int(seed), threads, held, start, price)
+    found = chosen.find(graph, request)
     if not isinstance(found, Elimination):
-        found = Elimination(graph, checked_order(graph, _held_last(graph, ints(found), held)))
+        found = Elimination(graph, checked_order(graph, request.hold_last(ints(found), graph.vertex_count)))
     found.method, found.objective, found.seconds = chosen.name, objective, clock.now() - started
     return found
 
@@ -93,7 +95,7 @@ def _checked_objective(objective: str | None) -> str:
     return objective or "width"
 
 
-def _check_limits(time: float | None, effort: int | None, seed: int, threads: int | None) -> None:
+def check_limits(time: float | None, effort: int | None, seed: int, threads: int | None) -> None:
     if time is not None and (time < 0 or math.isnan(time)):
         raise InputError(f"time must be 0 seconds or more, not {time}")
     if effort is not None and not effort >= 0:
@@ -104,13 +106,11 @@ def _check_limits(time: float | None, effort: int | None, seed: int, threads: in
         thread_count(threads)
 
 
-def _held_last(graph: Graph, vertices: Ints, held: Ints) -> Ints:
-    """Move the held vertices to the end, and add any of them that are missing."""
-    if len(held) == 0:
-        return vertices
-    is_held = np.zeros(graph.vertex_count, np.bool_)
-    is_held[held] = True
-    late = vertices[is_held[vertices]]
-    early = vertices[~is_held[vertices]]
-    is_held[late] = False
-    return np.concatenate((early, late, held[is_held[held]]))
+def _predicted_seconds(network: Network, vertices: Ints) -> float:
+    with clock.paused():
+        from vegraph.cost.prediction import predict
+        from vegraph.plan.compiler import compile_plan
+        from vegraph.plan.problem import pose
+
+    problem = pose(network, prune=False)
+    return predict(compile_plan(problem, problem.cut.still_here(vertices))).seconds

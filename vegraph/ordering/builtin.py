@@ -82,7 +82,7 @@ def nested_dissection(graph: "Graph", request: Request) -> Ints:
     with clock.paused():
         from vegraph.ordering.dissection import dissection_order
 
-    return dissection_order(graph, request)
+    return dissection_order(graph, request.seed)
 
 
 @ordering_method("search")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vegraph.base.arrays import Ints, Words
-from vegraph.base.jit import hot, kernel
+from vegraph.base.jit import hot, inlined, kernel
 from vegraph.graph.adjacency import Adjacency
 from vegraph.graph.bitset import bit, lowest_bit, popcount, without_lowest
 from vegraph.ordering.randomness import scramble, uniform
@@ -27,12 +27,10 @@ class Score(IntEnum):
     DEGREE = 2
     WEIGHT = 3  # cells of its product factor
     FILL = 4
-    MEAN_FILL = 5  # fill edges for each neighbour
-    WEIGHTED_FILL = 6  # fill edges, each counted as the product of its ends' state counts
-    MEAN_WEIGHTED_FILL = 7
+    WEIGHTED_FILL = 5  # fill edges, each counted as the product of its ends' state counts
 
 
-_WIDTH, _CARDINALITY, _DEGREE, _WEIGHT, _FILL, _MEAN_FILL, _WEIGHTED_FILL, _MEAN_WEIGHTED_FILL = range(8)
+_WIDTH, _CARDINALITY, _DEGREE, _WEIGHT, _FILL, _WEIGHTED_FILL = range(6)
 LOG_UNIT = 2**32  # logarithms are held in fixed point, so that adding and subtracting leaves no residue
 
 VERTEX = np.dtype(
@@ -48,7 +46,7 @@ VERTEX = np.dtype(
         ("first_degree", "i4"),
         ("tier", "i4"),
         ("place", "i4"),  # in the heap, or -1 once eliminated
-        ("head", "i4"),  # the first block of 64 neighbours, or -1
+        ("head", "i4"),  # the first block of 64 neighbours plus 1, or -1
         ("blocks", "i4"),
         ("touched_at", "i4"),  # the last step that changed the score
         ("noise", "f8"),
@@ -59,6 +57,7 @@ STATUS = np.dtype(
         (name, "i8")
         for name in ("rule", "stride", "left", "tier", "used", "touched", "last_degree", "width", "work")
     ]
+    + [("power", "f8")]  # fill is divided by the neighbours' weight to this power
 )
 
 
@@ -68,14 +67,14 @@ class Engine(NamedTuple):
     vertices: NDArray[Any]  # (n,) VERTEX
     status: NDArray[Any]  # (1,) STATUS
     words: Words  # (slots,)
-    links: NDArray[np.int32]  # (slots,) the row's next block, or -1; 0 marks nothing, so blocks count from 1
+    links: NDArray[np.int32]  # (slots,) the row's next block plus 1; -1 ends a row, and 0 marks a free slot
     keys: Ints  # (slots,) for hashing, else (0,)
     heap: Ints  # (n,) the vertices left, and behind them those gone, the first at the end
     touched: Ints  # (n,) vertices whose scores the last step changed
     clique: Ints  # (n,) the last pivot's neighbours
 
 
-@hot
+@inlined
 def _slot(engine: Engine, v: int, block: int) -> np.uint64:
     """Where a word is, or the empty place where it would go."""
     key = v * engine.status[0].stride + block
@@ -88,7 +87,7 @@ def _slot(engine: Engine, v: int, block: int) -> np.uint64:
     return slot
 
 
-@hot
+@inlined
 def _link(engine: Engine, v: int, block: int, bits: np.uint64) -> None:
     """Give v new neighbours, all in one block."""
     slot, vertex = _slot(engine, v, block), engine.vertices[v]
@@ -107,7 +106,7 @@ def _link(engine: Engine, v: int, block: int, bits: np.uint64) -> None:
         bits = without_lowest(bits)
 
 
-@hot
+@inlined
 def _touch(engine: Engine, v: int) -> None:
     status = engine.status[0]
     if engine.vertices[v].touched_at != status.left:
@@ -116,7 +115,7 @@ def _touch(engine: Engine, v: int) -> None:
         status.touched += 1
 
 
-@hot
+@inlined
 def _common_weight(engine: Engine, a: int, b: int, relief: int) -> int:
     """The weight of the common neighbours of a and b, each of whose fill falls by ``relief``."""
     if engine.vertices[a].blocks > engine.vertices[b].blocks:
@@ -187,7 +186,7 @@ def _complete(engine: Engine, v: int, degree: int) -> None:
     engine.status[0].work += 3 * degree * min(degree, engine.vertices[v].blocks)
 
 
-@hot
+@inlined
 def _precedes(engine: Engine, a: int, b: int) -> bool:
     first, second = engine.vertices[a], engine.vertices[b]
     return first.score < second.score or (first.score == second.score and first.tie < second.tie)
@@ -225,9 +224,10 @@ def _rescore(engine: Engine, v: int) -> None:
     elif rule == _WEIGHT:
         score = float(vertex.log_cells)
     else:
-        mean = rule == _MEAN_FILL or rule == _MEAN_WEIGHTED_FILL  # noqa: SIM109
-        score = vertex.fill / (vertex.around + 1.0) if mean else float(vertex.fill)
-        score -= 1e-4 / (1.0 + vertex.log_cells / LOG_UNIT)  # among equals, the smaller factor
+        score = float(vertex.fill)
+        if engine.status[0].power:
+            score *= math.exp(-engine.status[0].power * math.log(vertex.around + 1.0))
+        score -= 1e-7 / (1.0 + vertex.log_cells / LOG_UNIT)  # among equals, the smaller factor
     vertex.score = score * vertex.noise
     _sift(engine, v)
 
@@ -278,11 +278,18 @@ def _eliminate(engine: Engine, v: int) -> None:
 
 @kernel
 def load(
-    engine: Engine, graph: Adjacency, states: Ints, tiers: Ints, rule: int, seed: int, noise: float
+    engine: Engine,
+    graph: Adjacency,
+    states: Ints,
+    tiers: Ints,
+    rule: int,
+    seed: int,
+    noise: float,
+    power: float,
 ) -> None:
     """Fill a zeroed engine with a graph."""
     n, status = len(states), engine.status[0]
-    status.rule, status.stride, status.tier = rule, (n + 63) >> 6, -(2**31)
+    status.rule, status.power, status.stride, status.tier = rule, power, (n + 63) >> 6, -(2**31)
     for v in range(n):
         vertex = engine.vertices[v]
         vertex.weight = states[v] if rule >= _WEIGHTED_FILL else 1
@@ -324,7 +331,7 @@ def advance(engine: Engine, forced: int, keep: int, work: int) -> int:
         v = engine.heap[0] if forced < 0 else forced
         pivot = engine.vertices[v]
         needed = pivot.degree * min(pivot.degree, pivot.blocks) if status.rule >= _DEGREE else 0
-        if len(engine.keys) and 4 * (status.used + needed) > 3 * len(engine.keys):
+        if len(engine.keys) and 8 * (status.used + needed) > 5 * len(engine.keys):
             return -max(needed, 1)
         _eliminate(engine, v)
         forced = -1

@@ -1,6 +1,7 @@
 """Greedy elimination: always take the vertex with the least score."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from vegraph.graph.adjacency import Adjacency
 from vegraph.ordering import engine as kernels
 from vegraph.ordering.engine import Engine, Score
 
-__all__ = ["Score", "greedy_order", "greedy_prefix"]
+__all__ = ["Score", "Stepper", "greedy_order", "greedy_prefix"]
 
 _MATRIX_UP_TO = 4096  # vertices; larger graphs get a matrix only if hashing would save little
 _SHRINK_FROM = 2048  # vertices; larger graphs are renumbered as they shrink, which packs their rows
 _MOST_COPIED = 30_000_000  # neighbours
-_CHUNK = 10_000_000  # units of work, each about a nanosecond, between returns to Python
+_CHUNK = 10_000_000  # units of work, each about 2 ns, between returns to Python
+_HASHING_SLOWNESS = 4
 _NO_KEYS = np.zeros(0, np.int64)
 
 
@@ -47,21 +49,23 @@ def greedy_prefix(
     score: Score,
     seed: int = 0,
     noise: float = 0.0,
+    power: float = 0.0,
     go_on: Callable[[int, int], bool] = lambda work, width: True,
 ) -> Ints:
     """As much of a greedy order as is found while ``go_on(work just done, width so far)`` holds.
 
-    Each vertex's score is scaled by its own factor, between 1 and ``1 + noise``.
+    Each vertex's score is scaled by its own factor, between 1 and ``1 + noise``. Fill is divided by the degree
+    to the given ``power``: 2 takes the vertex whose neighbourhood is densest, which tends to sweep a graph.
     """
     names, room, found = np.arange(len(states)), 0, []
     while True:
-        engine = start(graph, states[names], tiers[names], score, seed, noise, room)
-        status, reported = engine.status[0], 0
+        engine = start(graph, states[names], tiers[names], score, seed, noise, power, room)
+        status, reported, slowness = engine.status[0], 0, _HASHING_SLOWNESS if len(engine.keys) else 1
         keep = len(names) // 3 if len(names) > _SHRINK_FROM and score >= Score.DEGREE else 0
         while True:
-            outcome = kernels.advance(engine, -1, keep, _CHUNK)
+            outcome = kernels.advance(engine, -1, keep, _CHUNK // slowness)
             left, work = int(status["left"]), int(status["work"])
-            stopped = not go_on(work - reported, int(status["width"])) or left == 0
+            stopped = not go_on((work - reported) * slowness, int(status["width"])) or left == 0
             reported = work
             if stopped or outcome < 0:
                 break
@@ -84,6 +88,7 @@ def start(
     score: Score,
     seed: int = 0,
     noise: float = 0.0,
+    power: float = 0.0,
     room: int = 0,
 ) -> Engine:
     """An engine that holds a graph, with ``room`` for at least so many new words."""
@@ -103,7 +108,7 @@ def start(
         np.empty(n, np.int64),
         np.empty(n, np.int64),
     )
-    kernels.load(engine, graph, states, tiers, int(score), seed & (2**62 - 1), noise)
+    kernels.load(engine, graph, states, tiers, int(score), seed & (2**62 - 1), noise, power)
     return engine
 
 
@@ -114,3 +119,33 @@ def _remainder(engine: Engine, kept: Ints) -> Adjacency:
     kernels.list_rows(engine, kept, neighbours)
     number = np.cumsum(engine.vertices["place"] >= 0) - 1
     return Adjacency(row_start, number[neighbours])
+
+
+class Stepper:
+    """An engine whose caller chooses each vertex."""
+
+    def __init__(self, graph: Adjacency, states: Ints, score: Score) -> None:
+        self._start = partial(start, graph, states, np.zeros(len(states), np.int64), score)
+        self._engine = self._start()
+
+    def eliminate(self, vertex: int) -> list[int]:
+        """Returns the vertices whose neighbours or fill have changed."""
+        left = int(self._engine.status[0]["left"])
+        outcome = kernels.advance(self._engine, vertex, left - 1, _CHUNK)
+        if outcome < 0:
+            gone, room = self._engine.heap[left:][::-1].tolist(), len(self._engine.keys) - outcome
+            self._engine = self._start(room=room)
+            for again in [*gone, vertex]:
+                self.eliminate(again)
+        return self._engine.touched[: self._engine.status[0]["touched"]].tolist()
+
+    def degree(self, vertex: int) -> int:
+        return int(self._engine.vertices[vertex]["degree"])
+
+    def fill(self, vertex: int) -> int:
+        return int(self._engine.vertices[vertex]["fill"])
+
+    def neighbours(self, vertex: int) -> Ints:
+        found = np.empty(self.degree(vertex), np.int64)
+        kernels.list_rows(self._engine, np.array([vertex]), found)
+        return np.sort(found)

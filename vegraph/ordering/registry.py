@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from vegraph.graph.elimination import Elimination
 
 OBJECTIVES = ("width", "table-size", "time")
+DEFAULT_SECONDS = 1.0  # of a search that is given no limit
 PACE_PREFIX = "pace:"
 
 
@@ -31,6 +32,14 @@ class Request:
     last: Ints  # distinct vertex numbers, to be eliminated after all the others
     start: Ints | None = None  # an ordering to improve on
     price: Callable[[Ints], float] | None = None  # predicted seconds of an ordering's plan
+
+    def hold_last(self, vertices: Ints, vertex_count: int) -> Ints:
+        """Move the held vertices to the end of an ordering, and add any of them that it lacks."""
+        if len(self.last) == 0:
+            return vertices
+        is_held = self.tiers(vertex_count)[vertices] == 1
+        missing = self.last[~np.isin(self.last, vertices[is_held])]
+        return np.concatenate((vertices[~is_held], vertices[is_held], missing))
 
     def tiers(self, vertex_count: int) -> Ints:
         """1 for the vertices held to the end, and 0 for the others."""
@@ -53,6 +62,7 @@ class Method:
 
 
 _METHODS: dict[str, Method] = {}
+_OWN: set[str] = set()
 
 
 def ordering_method(name: str, *, needs_dag: bool = False, peer: bool = False) -> Callable[[Finder], Finder]:
@@ -63,6 +73,14 @@ def ordering_method(name: str, *, needs_dag: bool = False, peer: bool = False) -
         return find
 
     return register
+
+
+def register_own(method: Method) -> None:
+    """Add a user's method, in place of an earlier one of theirs with the same name."""
+    if method.name in registered() and method.name not in _OWN:
+        raise InputError(f"{method.name!r} is the name of a built-in method; choose another")
+    _OWN.add(method.name)
+    _METHODS[method.name] = method
 
 
 @cache

@@ -1,0 +1,212 @@
+import itertools
+import math
+import signal
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import vegraph as vg
+from tests.strategies import cells_of, eliminate_by_hand, random_graph, seeds
+from vegraph.base import clock
+from vegraph.ordering.registry import OBJECTIVES, Request
+from vegraph.ordering.search import annealing, improvement, strategy
+from vegraph.ordering.search.budget import Budget
+from vegraph.ordering.search.goal import Goal
+
+ATTRIBUTE = {"width": "width", "table-size": "table_size", "time": "cells"}
+
+
+def cost(elimination, objective):
+    return getattr(elimination, ATTRIBUTE[objective])
+
+
+def cost_by_hand(graph, order, objective):
+    scopes, _ = eliminate_by_hand(graph, order)
+    if objective == "width":
+        return max(map(len, scopes), default=1) - 1
+    if objective == "table-size":
+        scopes = [scope for scope in scopes if not any(scope < other for other in scopes)]
+    return sum(cells_of(graph, scope) for scope in scopes)
+
+
+def with_states(graph, seed=0):
+    rng = np.random.default_rng(seed)
+    nx.set_node_attributes(graph, {v: int(rng.integers(2, 6)) for v in graph}, "states")
+    return graph
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@settings(max_examples=25)
+@given(seeds)
+def test_it_reaches_the_brute_force_optimum(objective, seed):
+    graph = random_graph(seed, most=6)
+    last = list(graph)[: seed % 4]
+    free = [v for v in graph if v not in last]
+    orders = itertools.product(itertools.permutations(free), itertools.permutations(last))
+    best = min(cost_by_hand(graph, early + late, objective) for early, late in orders)
+    found = vg.order(graph, "search", objective=objective, effort=30, last=last, seed=seed)
+    assert set(found.order[len(free) :]) == set(last)
+    assert cost(found, objective) == cost_by_hand(graph, found.order, objective) == best
+    assert found.lower is None or found.lower <= best
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@given(seeds)
+def test_it_is_never_worse_than_min_fill_and_its_trace_ends_at_its_cost(objective, seed):
+    graph = random_graph(seed, most=40)
+    found = vg.order(graph, "search", objective=objective, effort=seed % 8, seed=seed)
+    assert sorted(found.order) == sorted(graph)
+    greedy = vg.order(graph, "min-fill", seed=seed)
+    measure = {"width": "width", "table-size": "log2_table_size", "time": "log2_cells"}[objective]
+    assert getattr(found, measure) <= getattr(greedy, measure) + 1e-12
+    seconds, costs = zip(*found.trace, strict=True)
+    assert list(seconds) == sorted(seconds)
+    assert list(costs) == sorted(set(costs), reverse=True)
+    assert costs[-1] == pytest.approx(getattr(found, measure))
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@given(seeds)
+def test_the_gain_inside_a_window_is_the_gain_of_the_whole(objective, seed):
+    rng = np.random.default_rng(seed)
+    graph = vg.as_graph(with_states(nx.gnm_random_graph(90, 110, seed=seed), seed))
+    goal = Goal(graph, Request(objective, None, 1, 0, 1, rng.permutation(90)[: seed % 5]))
+    base = goal.score(vg.order(graph, "mcs", seed=seed).vertices)
+    attempt = improvement.Attempt(int(rng.integers(2, 90)), 1.0, rng.random(), None, 0, seed)
+    chosen = improvement._choose_window(goal, base, attempt, rng)
+    tree, order = improvement._plant(goal, base, chosen, rng), np.arange(chosen.sum())
+    schedule = annealing.Schedule(1.0, 0.2, 0.1, 1.0, 8)
+    annealing.anneal(tree, order, schedule, 0.0, 0.0, 0)
+    before = tree.state[0]["best"]
+    annealing.anneal(tree, order, schedule, 0.0, 1.0, 200_000)
+    after = tree.state[0]["best"]
+    spliced = goal.splice(base, base.elimination.vertices[chosen][order]).elimination
+    if objective == "width":
+        assert spliced.width + 1 == max(int(after), base.elimination.step_sizes[~chosen].max())
+    elif objective == "time":
+        gain = base.elimination.cells - spliced.cells
+        assert gain == pytest.approx(2**before - 2**after, abs=1e-7 * 2**before)
+    else:  # a bag above the window, or one lost from the table of covered bags, is not followed
+        assert spliced.table_size <= base.elimination.table_size * 1.05
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize(
+    ("graph", "width"),
+    [
+        (nx.empty_graph(0), 0),
+        (nx.empty_graph(5), 0),
+        (nx.complete_graph(70), 69),
+        (nx.star_graph(300), 1),
+        (nx.balanced_tree(2, 6), 1),
+        (nx.disjoint_union(nx.complete_graph(4), nx.path_graph(9)), 3),
+    ],
+)
+def test_a_chordal_graph_is_proven_at_once(graph, width, objective):
+    found = vg.order(graph, "search", objective=objective, time=math.inf)
+    assert (found.width, found.fill_edges, found.optimal) == (width, 0, True)
+
+
+def test_a_lower_bound_ends_the_search():
+    found = vg.order(nx.disjoint_union_all([nx.cycle_graph(40)] * 50), "search", time=math.inf)
+    assert (found.width, found.lower, found.optimal) == (2, 2, True)
+
+
+def test_it_beats_greedy_on_a_grid_and_claims_no_proof():
+    grid = nx.grid_2d_graph(12, 12)
+    found = vg.order(grid, "search", effort=200)
+    assert found.width == 12 < vg.order(grid, "min-fill").width
+    assert not found.optimal
+
+
+def test_a_large_graph_takes_the_path_for_large_graphs():
+    grid = vg.as_graph(nx.grid_2d_graph(10, 800))
+    found = vg.order(grid, "search", effort=400)
+    assert sorted(found.vertices) == list(range(8000))
+    assert found.width <= vg.order(grid, "min-fill").width
+
+
+def test_no_time_still_gives_an_ordering():
+    graph = vg.as_graph(nx.gnm_random_graph(1500, 9000, seed=0))
+    assert sorted(vg.order(graph, "search", time=0, last=[7]).vertices[:-1]) == [*range(7), *range(8, 1500)]
+
+
+def test_the_deadline_is_kept_by_the_clock_alone(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(clock, "now", lambda: next(ticks) * 0.5)
+    assert 100 <= vg.order(nx.grid_2d_graph(9, 9), "search", time=100, threads=1).seconds <= 110
+
+
+def test_effort_repeats_for_any_threads_and_in_another_process():
+    code = (
+        "import vegraph as vg; net = vg.load('random-dag:n=90,parents=3,states=2-4,seed=1');"
+        "order = lambda threads: vg.order(net, 'search', objective='table-size', effort=60, threads=threads).order"
+    )
+    names = {}
+    exec(code, names)
+    elsewhere = subprocess.run(
+        [sys.executable, "-c", code + ";print(order(2))"], capture_output=True, text=True
+    )
+    assert str(names["order"](1)) == str(names["order"](3)) == elsewhere.stdout.strip()
+
+
+def test_a_start_is_never_made_worse():
+    graph = with_states(nx.grid_2d_graph(9, 9))
+    good = vg.order(graph, "search", objective="time", effort=100)
+    assert vg.order(graph, "search", objective="time", effort=0).cells > good.cells
+    assert vg.order(graph, "search", objective="time", effort=1, start=good).cells <= good.cells
+
+
+def test_a_price_chooses_among_the_finalists():
+    graph, asked = with_states(nx.gnm_random_graph(120, 300, seed=2)), []
+
+    def price(vertices):
+        asked.append(vertices)
+        return 1 / len(asked)
+
+    found = vg.order(graph, "search", objective="time", effort=300, price=price)
+    assert len(asked) > 1
+    assert found.vertices.tolist() == asked[-1].tolist()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_gives_the_best_so_far(threads, monkeypatch):
+    absorb, calls = strategy.Strategy.absorb, itertools.count()
+
+    def absorb_then_interrupt(self, outcome):
+        absorb(self, outcome)
+        if next(calls) == 5:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(strategy.Strategy, "absorb", absorb_then_interrupt)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        found = vg.order(nx.grid_2d_graph(12, 12), "search", time=math.inf, threads=threads)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert found.interrupted
+    assert len(set(found.order)) == 144
+
+
+def test_a_budget_of_effort_does_not_read_the_clock(monkeypatch):
+    budget = Budget(None, 10)
+    monkeypatch.setattr(clock, "now", None)
+    budget.spent = 4e6
+    assert (budget.left(), budget.used(), budget.expired()) == (6e6, 0.4, False)
+
+
+@pytest.mark.parametrize(("name", "optimum"), [("alarm", 996), ("barley", 17140796), ("water", 3028305)])
+def test_it_reaches_published_table_sizes(name, optimum, data):
+    network = vg.load(data / "bnlearn" / f"{name}.bif.gz")
+    assert vg.order(network, "search", objective="table-size", effort=300).table_size == optimum
+
+
+def test_the_annealer_compiles_once():
+    for objective in OBJECTIVES:
+        vg.order(with_states(nx.grid_2d_graph(6, 6)), "search", objective=objective, effort=10, last=[(0, 0)])
+    assert len(annealing.anneal.signatures) == 1

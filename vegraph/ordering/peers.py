@@ -1,0 +1,138 @@
+"""Other projects' solvers as ordering methods. What they return is checked, and then scored by vegraph."""
+
+import os
+import shlex
+import signal
+import subprocess
+from contextlib import suppress
+from importlib import import_module
+from itertools import chain
+from tempfile import TemporaryFile
+from types import ModuleType
+
+import numpy as np
+
+from vegraph.base import clock
+from vegraph.base.arrays import Ints, ints, offsets
+from vegraph.base.errors import InputError
+from vegraph.graph.core import Graph
+from vegraph.graph.decomposition import TreeDecomposition
+from vegraph.io.pace import format_gr, parse_td
+from vegraph.io.source import located
+from vegraph.ordering.registry import DEFAULT_SECONDS, PACE_PREFIX, Method, Request
+
+_PACE_SECONDS = 10.0
+_MOST_CELLS = 50_000_000
+_GRACE_SECONDS = 30.0  # for a solver to print its answer after SIGTERM
+
+
+def ask_networkx(graph: Graph) -> Ints:
+    nx = _library("networkx")
+    numbered = nx.empty_graph(graph.vertex_count)
+    numbered.add_edges_from(graph.edges().tolist())
+    tree = nx.approximation.treewidth_min_fill_in(numbered)[1]
+    edges = list(nx.convert_node_labels_to_integers(tree).edges)
+    members = ints(list(chain.from_iterable(tree)))
+    found = TreeDecomposition(graph.labels, offsets([*map(len, tree)]), members, ints(edges).reshape(-1, 2))
+    with located("the answer of networkx"):
+        return found.checked_order(graph)
+
+
+def ask_pyagrum(graph: Graph) -> Ints:
+    """pyAgrum reads state counts only from a Bayesian network; in a plain graph it takes every count as 2."""
+    gum = _library("pyagrum")
+    if graph.arcs is not None and _fits_a_network(graph, graph.arcs):
+        model = gum.BayesNet()
+        for v, states in enumerate(graph.states.tolist()):
+            model.add(gum.RangeVariable(f"v{v}", "", 0, states - 1))
+        model.beginTopologyTransformation()
+        for parent, child in graph.arcs.tolist():
+            model.addArc(parent, child)
+        model.endTopologyTransformation()
+    else:
+        model = gum.UndiGraph()
+        model.addNodes(graph.vertex_count)
+        for u, v in graph.edges().tolist():
+            model.addEdge(u, v)
+    return ints(gum.JunctionTreeGenerator().eliminationOrder(model))
+
+
+def _fits_a_network(graph: Graph, arcs: Ints) -> bool:
+    """Whether the arcs account for every edge, and the tables that pyAgrum will allocate are small enough."""
+    log2_states = np.log2(graph.states)
+    log2_cells = log2_states + np.bincount(arcs[:, 1], log2_states[arcs[:, 0]], graph.vertex_count)
+    small = np.exp2(np.minimum(log2_cells, 60)).sum() <= _MOST_CELLS
+    return bool(small) and Graph.from_arcs(graph.labels, arcs).edge_count == graph.edge_count
+
+
+def ask_goatd(graph: Graph, request: Request) -> Ints:
+    solver = _library("goatd")
+    seconds = DEFAULT_SECONDS if request.time is None else min(request.time, 1e9)
+    edges = [(u, v) for u, v in graph.edges().tolist()]
+    # goatd stops at twice its budget.
+    found = solver.decompose(
+        solver.Graph(graph.vertex_count, edges), seed=request.seed, budget_ms=max(int(500 * seconds), 1)
+    )
+    with located("the answer of goatd"):
+        return parse_td(found.to_td(), graph.labels).checked_order(graph)
+
+
+def pace_solver(spec: str) -> Method:
+    """The method ``pace:COMMAND``: a program that reads a .gr and prints a .td at its exit or on SIGTERM."""
+    try:
+        command = shlex.split(spec.removeprefix(PACE_PREFIX))
+    except ValueError as error:
+        raise InputError(f"the command in {spec!r} cannot be read: {error}") from None
+    if not command:
+        raise InputError("name the solver's command, as in pace:./solver")
+
+    def find(graph: Graph, request: Request) -> Ints:
+        answer = _run(command, format_gr(graph), _PACE_SECONDS if request.time is None else request.time)
+        with located(f"the answer of {command[0]}"):
+            return parse_td(answer, graph.labels).checked_order(graph)
+
+    return Method(spec, find, "A solver that speaks the PACE protocol.", peer=True)
+
+
+def _run(command: list[str], question: str, seconds: float) -> str:
+    with TemporaryFile() as given, TemporaryFile() as answer, TemporaryFile() as complaints:
+        given.write(question.encode())
+        given.seek(0)
+        try:
+            solver = subprocess.Popen(
+                command, stdin=given, stdout=answer, stderr=complaints, start_new_session=True
+            )
+        except OSError as error:
+            raise InputError(f"the solver {command[0]} cannot be started: {error.strerror}") from None
+        try:
+            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                solver.wait(seconds)
+            _signal(solver, signal.SIGTERM)
+            solver.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise InputError(f"the solver {command[0]} did not stop on SIGTERM") from None
+        finally:
+            _signal(solver, signal.SIGKILL)
+            solver.wait()
+        answer.seek(0)
+        complaints.seek(0)
+        text = answer.read().decode(errors="replace")
+        if not text.strip():
+            said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
+            cause = f"printed no decomposition (exit status {solver.returncode})"
+            raise InputError(f"the solver {command[0]} {cause}" + (f": {said}" if said else ""))
+        return text
+
+
+def _signal(solver: "subprocess.Popen[bytes]", number: int) -> None:
+    """Reach the solver's children too: many solvers are started by a script."""
+    with suppress(ProcessLookupError):
+        os.killpg(solver.pid, number)
+
+
+def _library(name: str) -> ModuleType:
+    try:
+        with clock.paused():
+            return import_module(name)
+    except ImportError:
+        raise InputError(f"the method {name} needs that package: pip install 'vegraph[peers]'") from None

@@ -1,0 +1,1 @@
+"""Anytime search for a cheap ordering."""

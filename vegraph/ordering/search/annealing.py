@@ -1,0 +1,137 @@
+"""Simulated annealing of an elimination tree: one vertex at a time slides up or down by rotations."""
+
+import math
+from typing import NamedTuple
+
+from vegraph.base.arrays import Ints
+from vegraph.base.jit import hot, inlined, kernel
+from vegraph.ordering.randomness import scramble, uniform
+from vegraph.ordering.search.tree import LOG_UNIT, Tree, cost_of, is_below, is_covered, rotate
+
+_UPWARD_SHARE = 0.3
+_QUENCH_FROM = 0.9  # the last part of a run is far colder, to settle every bag at once
+_QUENCH_DEPTH = 6.0  # the natural logarithm of how much colder it ends
+
+
+class Schedule(NamedTuple):
+    """The temperature and the wall (see ``rotate``) move geometrically from their first to their last value."""
+
+    first_temperature: float
+    last_temperature: float
+    first_wall: float
+    last_wall: float
+    reach: int  # the most rotations in one slide
+
+
+@inlined
+def _draw(tree: Tree) -> int:
+    tree.state[0].draws += 1
+    return tree.state[0].draws
+
+
+@inlined
+def _pick_child(tree: Tree, node: int, heaviest: bool) -> int:
+    """The child with the heaviest separator, or else one at random; -1 for a leaf."""
+    chosen = child = tree.nodes[node].child
+    seen = 0
+    while child >= 0:
+        seen += 1
+        if heaviest:
+            chosen = child if tree.nodes[child].weight > tree.nodes[chosen].weight else chosen
+        elif seen > 1 and uniform(_draw(tree)) * seen < 1:
+            chosen = child
+        child = tree.nodes[child].sibling
+    return chosen
+
+
+@inlined
+def _slide(tree: Tree, temperature: float, wall: float, reach: int) -> None:
+    """Rotate one vertex on and on in one direction, while the strains add up to less than a random allowance."""
+    m, choice = len(tree.nodes) - 1, scramble(_draw(tree))
+    node, rival = ((choice >> 21) * m) >> 32, ((scramble(_draw(tree)) >> 21) * m) >> 32
+    if tree.nodes[rival].weight > tree.nodes[node].weight:
+        node = rival
+    upward, heaviest = (choice & 255) < _UPWARD_SHARE * 256, (choice & 256) == 0
+    allowance = -temperature * math.log(uniform(_draw(tree)))
+    tree.state[0].work += 30
+    for _ in range(reach):
+        low = node if upward else _pick_child(tree, node, heaviest)
+        if low < 0 or tree.nodes[low].parent == m:
+            break
+        node = tree.nodes[low].parent if upward else low
+        allowance -= rotate(tree, low, allowance, wall)
+        if allowance < 0:
+            break
+
+
+@hot
+def _heaviest_bag(tree: Tree) -> int:
+    heaviest = 0
+    for i in range(len(tree.nodes) - 1):
+        heaviest = max(heaviest, tree.nodes[i].weight + tree.weights[tree.nodes[i].vertex])
+    return heaviest
+
+
+@hot
+def _set_unit(tree: Tree, weight: int) -> None:
+    tree.state[0].unit_weight = weight
+    for i in range(len(tree.nodes) - 1):
+        tree.nodes[i].cost = cost_of(tree, tree.nodes[i].weight)
+        tree.factors[i] = cost_of(tree, tree.weights[i] + weight)
+
+
+@hot
+def _value(tree: Tree) -> float:
+    """log2 of the total cost; or the size of the largest bag, with that as a tie-break."""
+    state, total = tree.state[0], 0.0
+    for i in range(len(tree.nodes) - 1):
+        node = tree.nodes[i]
+        bag = node.weight + tree.weights[node.vertex]
+        if not (state.maximal_only and (is_below(tree, i, bag, -1) or is_covered(tree, bag))):
+            total += node.cost * tree.factors[node.vertex]
+    log2_total = math.log2(total + 1e-300) + state.unit_weight / LOG_UNIT
+    return _heaviest_bag(tree) / LOG_UNIT + 1e-6 * log2_total if state.by_width else log2_total
+
+
+@hot
+def _write_order(tree: Tree, order: Ints) -> None:
+    nodes, m = tree.nodes, len(tree.nodes) - 1
+    node = nodes[m].child
+    for place in range(m - 1, -1, -1):
+        order[place] = nodes[node].vertex
+        following = nodes[node].child
+        while following < 0 and node != m:
+            following, node = nodes[node].sibling, nodes[node].parent
+        node = following
+
+
+@kernel
+def anneal(tree: Tree, order: Ints, schedule: Schedule, begin: float, end: float, work: int) -> None:
+    """Spend some work on the part of a schedule from ``begin`` to ``end``, which lie between 0 and 1.
+
+    Whenever the tree is better than ever before, its order is written to ``order``.
+    """
+    state, m = tree.state[0], len(tree.nodes) - 1
+    if state.best == math.inf:
+        _set_unit(tree, _heaviest_bag(tree))
+    started = state.work
+    while True:
+        value = _value(tree)
+        state.work += 4 * m + 60
+        if value < state.best - 1e-13:
+            state.best = value
+            _write_order(tree, order)
+            if abs(value - state.unit_weight / LOG_UNIT) > 0.25:
+                _set_unit(tree, int(max(value, 0.0) * LOG_UNIT))
+        if state.work - started >= work:
+            return
+        done = begin + (end - begin) * (state.work - started) / work
+        temperature = (
+            schedule.first_temperature * (schedule.last_temperature / schedule.first_temperature) ** done
+        )
+        temperature *= math.exp(-_QUENCH_DEPTH * max(done - _QUENCH_FROM, 0.0) / (1 - _QUENCH_FROM))
+        wall = schedule.first_wall * (schedule.last_wall / schedule.first_wall) ** done
+        for _ in range(m):
+            _slide(tree, temperature, wall, schedule.reach)
+            if state.work - started >= work:
+                break

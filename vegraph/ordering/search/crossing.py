@@ -1,0 +1,64 @@
+"""The best of two orderings, piece by piece.
+
+Where two elimination trees have subtrees on the same vertices, the order inside that subtree affects no bag
+outside it. Cutting both trees at all such places leaves matching pieces, and each can come from either tree.
+"""
+
+import numpy as np
+
+from vegraph.base.arrays import Flags, Floats, Ints
+from vegraph.graph.symbolic import postorder
+from vegraph.ordering.search.goal import Goal, Scored
+
+_WIDTH_STEEPNESS = 3  # so that a piece's largest bag outweighs its others
+
+
+def cross(goal: Goal, mine: Scored, theirs: Scored) -> Scored:
+    """An ordering no worse than either. Of equals, ``theirs`` wins, so that a search drifts across plateaus."""
+    better = theirs if theirs.cost <= mine.cost else mine
+    my_prints, their_prints = _subtree_prints(goal, mine), _subtree_prints(goal, theirs)
+    by_print = np.argsort(my_prints)
+    match = by_print[np.searchsorted(my_prints[by_print], their_prints) % len(by_print)]
+    shared = my_prints[match] == their_prints
+    my_cuts = np.zeros(len(shared), np.bool_)
+    my_cuts[match[shared]] = True
+    # A piece is named by the step at its top in my tree.
+    my_piece, their_piece = _tops(mine, my_cuts), match[_tops(theirs, shared)]
+    largest = max(each.elimination.step_log2_cells.max() for each in (mine, theirs))
+    my_cost = np.bincount(my_piece, _step_costs(goal, mine, largest), len(shared))
+    their_cost = np.bincount(their_piece, _step_costs(goal, theirs, largest), len(shared))
+    keep = my_cost < their_cost * (1 - 1e-12)
+    if not keep.any() or not (their_cost < my_cost * (1 - 1e-12)).any():
+        return better
+    from_mine, from_theirs = keep[my_piece], ~keep[their_piece]
+    vertices = np.concatenate(
+        (mine.elimination.vertices[from_mine], theirs.elimination.vertices[from_theirs])
+    )
+    pieces = np.concatenate((my_piece[from_mine], their_piece[from_theirs]))
+    child = goal.score(vertices[np.argsort(pieces, kind="stable")])
+    return child if child.cost <= better.cost else better
+
+
+def _subtree_prints(goal: Goal, scored: Scored) -> Ints:
+    """For each step, the sum of the fingerprints of the vertices in its subtree."""
+    visits, first = postorder(scored.elimination.parent)
+    running = np.concatenate(([0], np.cumsum(goal.fingerprints[scored.elimination.vertices[visits]])))
+    prints = -running[first]
+    prints[visits] += running[1:]
+    return prints
+
+
+def _tops(scored: Scored, cuts: Flags) -> Ints:
+    """For each step, the nearest cut at or above it. Every root is a cut."""
+    top = np.where(cuts, np.arange(len(cuts)), scored.elimination.parent)
+    while not cuts[top].all():
+        top = top[top]
+    return top
+
+
+def _step_costs(goal: Goal, scored: Scored, largest: float) -> Floats:
+    elimination = scored.elimination
+    costs = np.exp2((elimination.step_log2_cells - largest) * (_WIDTH_STEEPNESS if goal.by_width else 1))
+    if goal.objective == "table-size":
+        costs *= elimination.clique_owner == np.arange(len(costs))
+    return costs

@@ -1,0 +1,57 @@
+"""The graph, the objective and the constraint of one search, and the orderings that it has scored."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vegraph.base.arrays import Floats, Ints
+from vegraph.graph import symbolic
+from vegraph.graph.core import Graph
+from vegraph.graph.elimination import Elimination
+from vegraph.ordering.registry import Request
+
+
+@dataclass(eq=False)
+class Scored:
+    """An ordering and its cost: the width or log2 of the objective, then a tie-break."""
+
+    elimination: Elimination
+    cost: tuple[float, float]
+
+    @cached_property
+    def postorder(self) -> Ints:
+        """The vertices, with each subtree of the elimination tree in one run."""
+        return self.elimination.vertices[symbolic.postorder(self.elimination.parent)[0]]
+
+
+class Goal:
+    def __init__(self, graph: Graph, request: Request) -> None:
+        self.request, self.objective = request, request.objective
+        self.by_width = request.objective == "width"
+        self.graph = graph.with_states(2) if self.by_width else graph
+        self.tiers = request.tiers(graph.vertex_count)
+        self.log2_states: Floats = np.log2(self.graph.states)
+        self.uniform = bool((self.graph.states == self.graph.states[:1]).all())
+        self.scoring_work = 100_000 + 150 * graph.vertex_count + 20 * graph.edge_count
+
+    @cached_property
+    def fingerprints(self) -> Ints:
+        """A random number for each vertex, so that a sum stands for a set."""
+        return np.random.default_rng(0).integers(2**63, size=self.graph.vertex_count)
+
+    def score(self, vertices: Ints) -> Scored:
+        found = Elimination(self.graph, self.request.hold_last(vertices, len(vertices)))
+        if self.by_width:
+            return Scored(found, (found.width, found.log2_cells))
+        total = found.log2_table_size if self.objective == "table-size" else found.log2_cells
+        return Scored(found, (round(total, 12), 0.0))  # equal sums differ in their last bits
+
+    def splice(self, base: Scored, window: Ints) -> Scored:
+        """Reorder some vertices as ``window`` lists them, at the place of the last of them."""
+        vertices = base.elimination.vertices
+        moved = np.zeros(len(vertices), np.bool_)
+        moved[window] = True
+        moved = moved[vertices]
+        end = len(vertices) - int(moved[::-1].argmax())
+        return self.score(np.concatenate((vertices[:end][~moved[:end]], window, vertices[end:])))

@@ -1,0 +1,100 @@
+"""Orderings built from nothing, for annealing to start from."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from vegraph.base.arrays import Ints
+from vegraph.ordering.dissection import dissection_order
+from vegraph.ordering.greedy import Score, greedy_prefix
+from vegraph.ordering.search.budget import Budget
+from vegraph.ordering.search.goal import Goal
+from vegraph.ordering.search.sweep import sweep_order
+
+_GREEDY_WORK = 2  # units of the search's work in one of the greedy engine's
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A greedy run with some score, a nested dissection or a sweep."""
+
+    kind: Score | Literal["dissection", "sweep"]
+    seed: int = 0
+    power: float = 0.0
+    noise: float = 0.0
+    imbalance: int = 200
+
+    @property
+    def counts_fill(self) -> bool:
+        return self.kind in (Score.FILL, Score.WEIGHTED_FILL)
+
+    def least_work(self, goal: Goal) -> float:
+        """What it costs before it can be stopped."""
+        vertices, edges = goal.graph.vertex_count, goal.graph.edge_count
+        if self.kind == "dissection":
+            return 200_000 + 4000 * vertices + 500 * edges
+        if self.kind == "sweep":
+            return goal.scoring_work
+        degree = 2 * edges / max(vertices, 1)
+        probes = min(degree, vertices / 64) if self.kind == Score.FILL else degree * self.counts_fill
+        return 300 * vertices + edges * (30 + 4 * probes)
+
+    def varied(self, rng: np.random.Generator) -> "Recipe":
+        """The same kind of run, with other random choices."""
+        power = max(self.power + rng.normal(0, 0.3), 0.0)
+        noise = float(rng.choice([0, 0, 0.1, 0.5])) if self.kind != Score.CARDINALITY else 0.0
+        return Recipe(self.kind, int(rng.integers(1, 2**31)), power, noise, int(30 * 25 ** rng.random()))
+
+
+def repertoire(goal: Goal, seed: int) -> list[Recipe]:
+    """One recipe of each kind. On a large graph the quick ones come first."""
+    fill = Score.FILL if goal.uniform else Score.WEIGHTED_FILL
+    degree = Score.DEGREE if goal.uniform else Score.WEIGHT
+    slow = [Recipe(fill, seed, power=2.0), Recipe(fill, seed, power=1.0)]
+    quick = [
+        Recipe(Score.CARDINALITY, seed),
+        Recipe("sweep", seed),
+        Recipe("dissection", seed),
+        Recipe(degree, seed),
+    ]
+    min_fill = Recipe(Score.FILL, seed)
+    return [*quick, min_fill, *slow] if is_large(goal) else [min_fill, *slow[::-1], *quick]
+
+
+def is_large(goal: Goal) -> bool:
+    return goal.graph.vertex_count + goal.graph.edge_count > 20_000
+
+
+def build(
+    goal: Goal, recipe: Recipe, budget: Budget, most_work: float, widest: float = math.inf
+) -> tuple[Ints, float]:
+    """An ordering and the work done. It is only a beginning if the run was too wide or too long."""
+    graph = goal.graph
+    if recipe.kind == "dissection":
+        return dissection_order(graph, recipe.seed, recipe.imbalance), recipe.least_work(goal)
+    if recipe.kind == "sweep":
+        return sweep_order(graph.adjacency, recipe.seed), recipe.least_work(goal)
+    backward, spent = recipe.kind == Score.CARDINALITY, 0.0
+
+    def go_on(work: int, width: int) -> bool:
+        nonlocal spent
+        spent += _GREEDY_WORK * work
+        return (backward or width <= widest) and spent < most_work and not budget.expired()
+
+    tiers = -goal.tiers if backward else goal.tiers
+    settings = (recipe.kind, recipe.seed, recipe.noise, recipe.power)
+    found = greedy_prefix(graph.adjacency, graph.states, tiers, *settings, go_on)
+    return (found[::-1].copy() if backward else found), spent
+
+
+def completed(goal: Goal, part: Ints, recipe: Recipe) -> Ints:
+    """An ordering from a run that was cut short: the other vertices go by their degree."""
+    if len(part) == goal.graph.vertex_count:
+        return part
+    missing = np.ones(goal.graph.vertex_count, np.bool_)
+    missing[part] = False
+    rest = np.flatnonzero(missing)
+    rest = rest[np.argsort(np.diff(goal.graph.adjacency.start)[rest], kind="stable")]
+    return np.concatenate((rest, part) if recipe.kind == Score.CARDINALITY else (part, rest))

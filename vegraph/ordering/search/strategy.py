@@ -1,0 +1,193 @@
+"""What a search tries next, and what it keeps.
+
+It holds a few lines of descent. It starts new ones from scratch, anneals the costly part of the better ones
+again, and polishes small windows of the best. As the budget runs out, it narrows to the best.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vegraph.ordering.search import starts
+from vegraph.ordering.search.annealing import Schedule
+from vegraph.ordering.search.budget import Budget
+from vegraph.ordering.search.crossing import cross
+from vegraph.ordering.search.goal import Goal, Scored
+from vegraph.ordering.search.improvement import Attempt, improve
+from vegraph.ordering.search.starts import Recipe
+
+_START, _REHEAT, _POLISH = range(3)
+_LINES = 6
+_STARTS_UNTIL, _RIVALS_UNTIL = 0.6, 0.85  # shares of the budget
+_LEAST_TASKS = 25  # into which the budget is cut
+_LARGEST_WINDOW = 3000  # vertices
+_LEAST_WORK, _MOST_WORK = 3e3, 1.5e5  # of an anneal, for each vertex
+
+
+@dataclass(eq=False)
+class Line:
+    """The best ordering that has come from one start."""
+
+    best: Scored
+    recipe: Recipe
+
+
+@dataclass
+class Outcome:
+    found: Scored | None
+    line: Line | Recipe  # the line that was continued, or the start of a new one
+    building_work: float = 0.0  # known only afterwards; the rest is charged when the task is planned
+
+
+Task = Callable[[], Outcome]
+
+
+class Strategy:
+    """Plans tasks, which may run on any thread, and takes in their outcomes."""
+
+    def __init__(self, goal: Goal, budget: Budget, first: list[Line], untried: list[Recipe]) -> None:
+        self.goal, self.budget = goal, budget
+        self.lines = sorted(first, key=lambda line: line.best.cost)
+        self._untried, self._repertoire = untried, starts.repertoire(goal, 0)
+        self._rng = np.random.default_rng(goal.request.seed)
+        self._spent = [0.0, 0.0, 0.0]  # on each kind of task
+        self._building_work: dict[object, float] = {}  # the latest, by kind of recipe
+        self._overhead = 4 * goal.scoring_work  # of cutting out a window, putting it back and crossing
+
+    @property
+    def best(self) -> Scored:
+        return self.lines[0].best
+
+    def plan(self) -> Task:
+        """The next task, of the kind that is furthest behind its share of the work."""
+        if self._untried and starts.is_large(self.goal):
+            return self._start()
+        shares = [1.0 if self.budget.used() < _STARTS_UNTIL else 0.02, 1.0, 0.6]
+        kind = min(range(3), key=lambda kind: self._spent[kind] / shares[kind])
+        return (self._start, self._reheat, self._polish)[kind]()
+
+    def absorb(self, outcome: Outcome) -> None:
+        self._charge(_START, outcome.building_work)
+        found, line, leader = outcome.found, outcome.line, self.lines[0]
+        if isinstance(line, Recipe):
+            self._building_work[line.kind] = outcome.building_work
+        if found is None:
+            return
+        if isinstance(line, Recipe):
+            line = Line(found, line)
+            self.lines.append(line)
+        else:
+            line.best = self._cross(line.best, found)
+        if line is not leader and self._is_hopeful(line):
+            worse, better = (line, leader) if leader.best.cost <= line.best.cost else (leader, line)
+            better.best = self._cross(worse.best, better.best)
+        self.lines = sorted(self.lines, key=lambda line: line.best.cost)[:_LINES]
+
+    def _cross(self, old: Scored, new: Scored) -> Scored:
+        if self.budget.left() < self._overhead:
+            return new if new.cost <= old.cost else old
+        return cross(self.goal, old, new)
+
+    def _charge(self, kind: int, work: float) -> None:
+        self._spent[kind] += work
+        self.budget.spent += work
+
+    def _between(self, low: float, high: float) -> float:
+        """A random number whose logarithm is uniform."""
+        return low * (high / low) ** self._rng.random()
+
+    def _is_hopeful(self, line: Line) -> bool:
+        least = self.best.cost[0]
+        return line.best.cost[0] <= (1.2 * least + 1 if self.goal.by_width else least + 2)
+
+    def _pick_line(self) -> Line:
+        rivals = sum(map(self._is_hopeful, self.lines)) - 1
+        contenders = 1 + round(rivals * max(1 - self.budget.used() / _RIVALS_UNTIL, 0))
+        return self.lines[int(contenders * self._rng.random() ** 1.5)]
+
+    def _next_recipe(self) -> Recipe:
+        if self._untried:
+            return self._untried.pop(0)
+        if self._rng.random() < 0.5:
+            return self._pick_line().recipe.varied(self._rng)
+        return self._repertoire[self._rng.integers(len(self._repertoire))].varied(self._rng)
+
+    def _expected_work(self, recipe: Recipe) -> float:
+        expected = max(2 * recipe.least_work(self.goal), self._building_work.get(recipe.kind, 0))
+        if recipe.counts_fill:
+            sizes = (line.best.elimination.step_sizes for line in self.lines)
+            return max(expected, min(float(np.square(each).sum()) for each in sizes) / 2)
+        return expected
+
+    def _start(self) -> Task:
+        goal, budget, surveying = self.goal, self.budget, self._untried and starts.is_large(self.goal)
+        recipe, left = self._next_recipe(), budget.left()
+        expected = self._expected_work(recipe)
+        if expected > left:
+            return self._start() if self._untried else self._reheat()
+        attempt = self._broad_attempt(1.0)
+        anneals = attempt.work > 2 * expected and not surveying
+        width = self.best.elimination.width
+        widest = 2 * width + 4 if anneals or not goal.by_width else width
+        # A search is to be no worse than plain min-fill, so that run may take all that is left.
+        most_work = min(left, budget.total() / 3) if recipe.power else left
+        self._charge(_START, goal.scoring_work + anneals * (attempt.work + self._overhead))
+
+        def task() -> Outcome:
+            vertices, work = starts.build(goal, recipe, budget, most_work, widest)
+            if len(vertices) < goal.graph.vertex_count:
+                return Outcome(None, recipe, work)
+            found = goal.score(vertices)
+            if anneals and found.elimination.width <= widest:
+                found = cross(goal, found, improve(goal, found, attempt, budget))
+            return Outcome(found, recipe, work)
+
+        return task
+
+    def _reheat(self) -> Task:
+        return self._continue(_REHEAT, self._pick_line(), self._broad_attempt(2.0))
+
+    def _polish(self) -> Task:
+        goal = self.goal
+        smallest = 8 + 2 * self.best.elimination.width if goal.by_width else 12
+        size = int(min(self._between(smallest, 8 * smallest), goal.graph.vertex_count, _LARGEST_WINDOW))
+        work = size * self._between(5e3, 1e5 if goal.by_width else 3e4)
+        work = min(max(work, 2 * self._overhead), self._work_for_one(1.0))
+        focus = 2.0 if goal.by_width else float(self._rng.choice([0.0, 0.3, 1.0]))
+        # A high wall freezes the costly bags, so that a gain among the cheap ones is not lost in their noise.
+        wall = self._between(3, 3e4) if not goal.by_width and self._rng.random() < 0.4 else 1.0
+        attempt = Attempt(size, focus, self._between(0.05, 2.0), self._schedule(wall), work, self._seed())
+        return self._continue(_POLISH, self.lines[0], attempt)
+
+    def _continue(self, kind: int, line: Line, attempt: Attempt) -> Task:
+        base = line.best
+        self._charge(kind, attempt.work + self._overhead)
+        return lambda: Outcome(improve(self.goal, base, attempt, self.budget), line)
+
+    def _work_for_one(self, scale: float) -> float:
+        """Tasks grow with the work done, so that good orderings come early, up to a share of the whole."""
+        budget, n = self.budget, self.goal.graph.vertex_count
+        usual = min(budget.spent / 3, budget.total() / _LEAST_TASKS, _MOST_WORK * n)
+        return min(scale * max(usual, 1.5 * self._overhead), budget.left())
+
+    def _broad_attempt(self, scale: float) -> Attempt:
+        """Anneal most of the tree, leaving out the cheapest subtrees."""
+        work = self._work_for_one(scale)
+        size = min(
+            self.goal.graph.vertex_count * self._between(0.55, 1.3),
+            _LARGEST_WINDOW * self._between(0.3, 1),
+            16 + work / _LEAST_WORK * self._between(0.2, 1),
+        )
+        return Attempt(math.ceil(size), 2.0, 0.0, self._schedule(1.0), work, self._seed())
+
+    def _schedule(self, wall: float) -> Schedule:
+        """No one setting suits every graph, so each run draws its own."""
+        hot, first_wall = self._between(0.6, 2.0), wall * self._between(0.004, 0.06)
+        if self.goal.by_width:
+            return Schedule(hot, 0.3, first_wall, 0.2 * wall, int(self._between(8, 40)))
+        return Schedule(hot, 0.15, 5 * first_wall, 3 * wall, int(self._between(4, 24)))
+
+    def _seed(self) -> int:
+        return int(self._rng.integers(2**62))
