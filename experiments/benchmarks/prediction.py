@@ -83,9 +83,7 @@ def summarize(rows: list[dict[str, Any]]) -> None:
         for a, b in itertools.permutations(rows, 2)
         if a["model"] == b["model"] and a["measured"] >= 1.5 * b["measured"]
     ]
-    print(
-        f"the faster of two orderings is picked in {statistics.mean(picks):.1%} of {len(picks)} pairs (target 95%)"
-    )
+    print(f"the faster of two is picked in {statistics.mean(picks):.1%} of {len(picks)} pairs (target 95%)")
     memory = [abs(row["bytes"] / row["growth"] - 1) for row in rows if row["growth"]]
     print(f"worst memory error {max(memory, default=math.nan):.1%} over {len(memory)} plans (target 10%)")
 

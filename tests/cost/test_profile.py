@@ -22,7 +22,7 @@ def test_the_bound_is_exact_below_63_bits():
 
 def test_the_fit_finds_the_prices_that_made_the_times_despite_disturbed_runs():
     rng = np.random.default_rng(0)
-    true = Profile().seconds_each * rng.uniform(0.5, 3, len(profiles.TYPICAL))
+    true = Profile().seconds_each * rng.uniform(0.5, 3, len(profiles.TYPICAL_NANOSECONDS))
     workloads = rng.exponential(size=(600, len(true))) ** 3 / true
     seconds = workloads @ true * np.where(rng.random(600) < 0.05, 3, 1)
     assert _fit(workloads, seconds).seconds_each == pytest.approx(true, rel=0.1)

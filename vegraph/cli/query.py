@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -52,7 +52,7 @@ def command(
         variable: text.split(",") for variable, text in options.read_pairs(likelihood, "likelihood").items()
     }
     ordering = None if order is None else options.read_order(order, network)
-    planning = {
+    planning: dict[str, Any] = {
         "order": ordering,
         "time": time,
         "memory": memory,
@@ -73,7 +73,12 @@ def command(
         else:
             print("\n\n".join(f"Row {row}\n{result!r}" for row, result in enumerate(results, 1)))
         return
-    how = {"task": task, "algorithm": algorithm, "prune": not no_prune, "evidence_last": evidence_last}
-    approximation = {"samples": samples, "iterations": iterations, "damping": damping}
+    how: dict[str, Any] = {
+        "task": task,
+        "algorithm": algorithm,
+        "prune": not no_prune,
+        "evidence_last": evidence_last,
+    }
+    approximation: dict[str, Any] = {"samples": samples, "iterations": iterations, "damping": damping}
     result = query(network, variables or (), observed, likelihood=weights, **how, **planning, **approximation)
     options.show(result, as_json)

@@ -19,15 +19,20 @@ from vegraph.plan.program import EFFORTS
 
 FORMAT_VERSION = 1
 # Nanoseconds on a typical machine for what a run takes beside its contractions, and then for those.
-TYPICAL = {"runs": 20_000.0, "input cells": 0.6, "cells on recycled pages": 0.2, "cells on new pages": 1.0}
-TYPICAL |= EFFORTS
+TYPICAL_NANOSECONDS = {
+    "runs": 20_000.0,
+    "input cells": 0.6,
+    "cells on recycled pages": 0.2,
+    "cells on new pages": 1.0,
+}
+TYPICAL_NANOSECONDS |= EFFORTS
 
 
 @dataclass(frozen=True, repr=False)
 class Profile(Shown):
     """Prices in nanoseconds, fitted to timed runs of synthetic contractions."""
 
-    prices: dict[str, float] = field(default_factory=TYPICAL.copy)
+    prices: dict[str, float] = field(default_factory=TYPICAL_NANOSECONDS.copy)
     thread_gain: float = 0.7  # what each further thread adds to the speed of a shared contraction
     spread: float = 2.0  # nine runs in ten should lie within this factor of their prediction
     fit: str = "none"  # or quick, or full
@@ -35,7 +40,7 @@ class Profile(Shown):
 
     @cached_property
     def seconds_each(self) -> Floats:
-        return 1e-9 * np.array([self.prices[name] for name in TYPICAL])
+        return 1e-9 * np.array([self.prices[name] for name in TYPICAL_NANOSECONDS])
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": "vegraph-profile", "version": FORMAT_VERSION} | asdict(self)
@@ -49,6 +54,10 @@ class Profile(Shown):
         ]
         title = f"Machine profile: {self.fit} fit to {units.count(self.runs)} synthetic runs"
         return [Table(["work", "nanoseconds each"], prices, title, notes)]
+
+
+# For choices that should not depend on the machine, and in place of a profile that has not been made.
+TYPICAL = Profile()
 
 
 def profile_path() -> Path:
@@ -65,7 +74,7 @@ def current_profile() -> Profile:
     """The last one fitted, else the stored one, else typical prices."""
     if _fitted:
         return _fitted[-1]
-    return read_profile(profile_path()) if os.path.isfile(profile_path()) else Profile()
+    return read_profile(profile_path()) if os.path.isfile(profile_path()) else TYPICAL
 
 
 def use_profile(profile: Profile) -> None:
@@ -79,7 +88,7 @@ def read_profile(path: Path) -> Profile:
         stored = json.loads(path.read_bytes())
         newer = stored["version"] > FORMAT_VERSION
         if not newer:
-            prices = {name: float(stored["prices"][name]) for name in TYPICAL}
+            prices = {name: float(stored["prices"][name]) for name in TYPICAL_NANOSECONDS}
             profile = Profile(
                 prices, float(stored["thread_gain"]), float(stored["spread"]), stored["fit"], stored["runs"]
             )

@@ -15,7 +15,14 @@ from vegraph.base.errors import InputError
 from vegraph.base.machine import memory_limit, thread_count
 from vegraph.base.progress import Progress
 from vegraph.cost.prediction import predict, workload
-from vegraph.cost.profile import TYPICAL, Profile, current_profile, profile_path, use_profile
+from vegraph.cost.profile import (
+    TYPICAL,
+    TYPICAL_NANOSECONDS,
+    Profile,
+    current_profile,
+    profile_path,
+    use_profile,
+)
 from vegraph.inference.executor import execute
 from vegraph.io.atomic import write_text
 from vegraph.model.network import Network
@@ -62,7 +69,7 @@ def _measure(quick: bool, seed: int, threads: int) -> Profile:
             if threads > 1 and plan.effort[1].sum() > 10 * plan.effort[0].sum() and len(seconds) % 2:
                 gains.append((seconds[-1] / _timed(plan, threads) - 1) / (threads - 1))
             progress.update(clock.now() - started)
-            if clock.now() - started > budget and len(seconds) >= len(TYPICAL):
+            if clock.now() - started > budget and len(seconds) >= len(TYPICAL_NANOSECONDS):
                 break
     profile = _fit(np.array(workloads), np.array(seconds))
     gain = min(max(statistics.median(gains), 0.0), 1.0) if gains else profile.thread_gain
@@ -83,7 +90,7 @@ def _fit(workloads: Floats, seconds: Floats) -> Profile:
     with clock.paused():
         from scipy.optimize import nnls
 
-    typical = Profile().seconds_each
+    typical = TYPICAL.seconds_each
     design = workloads * typical / seconds[:, None]
     speed = 1 / np.median(design.sum(axis=1))
     pull, trust = _PULL_TO_TYPICAL * np.eye(len(typical)), np.ones(len(seconds))
@@ -92,13 +99,13 @@ def _fit(workloads: Floats, seconds: Floats) -> Profile:
         multiples = speed * nnls(rows, np.concatenate((trust, pull.diagonal())))[0]
         errors = np.abs(np.log(design @ multiples))
         trust = 1 / np.sqrt(np.maximum(errors / 0.15, 1))
-    prices = dict(zip(TYPICAL, (1e9 * typical * multiples).tolist(), strict=True))
+    prices = dict(zip(TYPICAL_NANOSECONDS, (1e9 * typical * multiples).tolist(), strict=True))
     return Profile(prices, spread=max(math.exp(np.quantile(errors, 0.9)), _LEAST_SPREAD), runs=len(seconds))
 
 
 def _synthetic_plans(rng: np.random.Generator, longest: float) -> Iterator[Plan]:
     """Plans of every size up to a limit, evenly on a logarithmic scale."""
-    memory, typical = min(memory_limit(None) // 2, 2**30), Profile()
+    memory = min(memory_limit(None) // 2, 2**30)
     while True:
         make = _band if rng.random() < 0.75 else _few_large_tables
         problem = pose(make(rng, rng.uniform(1, math.log2(longest * 1e9))))
@@ -110,7 +117,7 @@ def _synthetic_plans(rng: np.random.Generator, longest: float) -> Iterator[Plan]
         if rng.random() < 0.05:
             problem, goal = pose(problem.network, problem.network.variables), Goal.ARGMAX
         plan = compile_plan(problem, order, goal)
-        if predict(plan, 1, typical).seconds < longest and plan.peak_bytes < memory:
+        if predict(plan, 1, TYPICAL).seconds < longest and plan.peak_bytes < memory:
             yield plan
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from vegraph.base.arrays import Ints
 from vegraph.cost.prediction import predict
-from vegraph.cost.profile import Profile
+from vegraph.cost.profile import TYPICAL
 from vegraph.graph.elimination import Elimination
 from vegraph.inference.question import Question
 from vegraph.ordering.api import order
@@ -14,8 +14,6 @@ from vegraph.ordering.greedy import Score, greedy_order
 from vegraph.plan.compiler import Goal, Plan, compile_plan
 from vegraph.plan.problem import Problem
 
-# Prices and effort that do not depend on the machine, so that a query is planned the same way everywhere.
-_TYPICAL = Profile()
 _EFFORT_A_SECOND = 1000
 _PRODUCTS_A_GREEDY_STEP = 3000  # what ordering and planning one variable takes, counted in products
 _SEARCH_FROM = 0.01  # seconds
@@ -85,4 +83,5 @@ def _orderer(question: Question, problem: Problem, goal: Goal) -> partial[Elimin
 
 
 def _price(plan: Plan) -> float:
-    return predict(plan, 1, _TYPICAL).seconds
+    """Typical seconds. Like effort they do not depend on the machine, so neither does the plan."""
+    return predict(plan, 1, TYPICAL).seconds

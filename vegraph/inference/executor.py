@@ -46,13 +46,13 @@ class Run:
         return self.log2_total * LOG10_OF_2
 
 
-def execute(plan: Plan, threads: int = 1, cut: Cut | None = None) -> Run:
-    """Run a plan on its problem's tables, or on another cut with the same scopes."""
+def execute(plan: Plan, threads: int = 1, cut: Cut | None = None, arena: Floats | None = None) -> Run:
+    """Run a plan on its problem's tables, or on another cut with the same scopes; in a new arena or an old."""
     program, cut = plan.program, cut or plan.problem.cut
     if program is None:
         raise LimitExceeded("this ordering needs a table of more than 2^58 cells")
     threads = plan.threads_used(threads)
-    arena = np.empty(plan.arena_cells + threads * plan.scratch_cells)
+    arena = np.empty(plan.working_cells(threads)) if arena is None else arena
     desks = [_desk(plan, arena, thread) for thread in range(threads)]
     counts = np.zeros((threads, kernels.HIGHEST_SCRATCH + 1), np.int64)
     scales = kernels.load(program, cut.tables.values, arena)

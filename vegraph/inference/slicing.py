@@ -11,6 +11,7 @@ from vegraph.base.arrays import Ints, ints
 from vegraph.base.machine import memory_limit
 from vegraph.base.progress import Progress
 from vegraph.cost.prediction import predict
+from vegraph.cost.profile import TYPICAL, Profile
 from vegraph.inference.choosing import search_while_it_pays
 from vegraph.inference.executor import Run, execute
 from vegraph.inference.question import OverMemory, Question
@@ -20,6 +21,7 @@ from vegraph.plan.restriction import Cut, still_here, widen
 
 _CANDIDATES = 4
 _TRIVIAL_UP_TO = 2**21  # cells and products
+_COMFORTABLE_BYTES = 2**28
 _SECONDS_A_SLICE = 5e-5  # to cut its tables
 _ADVICE = (
     "a longer search (--time), an approximate --algorithm (belief-propagation, likelihood-weighting, gibbs)"
@@ -36,8 +38,8 @@ class Sliced:
     def slices(self) -> int:
         return math.prod(self.whole.problem.cut.tables.states[v].item() for v in self.variables)
 
-    def seconds(self, threads: int) -> float:
-        return self.slices * (predict(self.piece, threads).seconds + _SECONDS_A_SLICE)
+    def seconds(self, threads: int, profile: Profile | None = None) -> float:
+        return predict(self.piece, threads, profile, self.slices).seconds + self.slices * _SECONDS_A_SLICE
 
     def bytes(self, threads: int) -> int:
         """With the answer, which is read from the arena and then widened."""
@@ -52,21 +54,44 @@ def fit(plan: Plan, question: Question) -> Sliced:
     if _is_trivial(plan) and question.memory is None and question.max_run >= 1:
         return sliced
     limit = memory_limit(question.memory)
-    while True:
-        slices = f", in {units.count(sliced.slices)} slices or more," if len(sliced.variables) else ""
-        advice = _ADVICE + (", a larger --memory" if slices else "")
-        question.check_time(sliced.seconds(threads), f"exact inference{slices}", advice)
-        if sliced.bytes(threads) <= limit:
-            return _reordered(sliced, question, limit)
-        finer = [_also_fixing(sliced, variable) for variable in _candidates(sliced)]
-        if not finer:
+    _check_time(sliced, question)
+    while sliced.bytes(threads) > limit:
+        finer = _finer(sliced, limit)
+        if finer is None:
             needs = (
                 f"{units.size(min(sliced.bytes(threads), 2**1000))}, over the limit of {units.size(limit)}"
             )
             raise OverMemory(f"the memory that this query needs, however it is sliced, is {needs}")
-        sliced = min(
-            finer, key=lambda each: each.seconds(threads) * math.sqrt(max(each.bytes(threads), limit))
+        _check_time(sliced := finer, question)
+    # Slices reuse one arena, and that can save more than their repeated work costs.
+    while question.chooses_order and sliced.piece.peak_bytes > _COMFORTABLE_BYTES:
+        finer = _finer(sliced, _COMFORTABLE_BYTES)
+        if (
+            finer is None
+            or finer.seconds(1, TYPICAL) > sliced.seconds(1, TYPICAL)
+            or finer.bytes(threads) > limit
+        ):
+            break
+        sliced = finer
+    return _reordered(sliced, question, limit)
+
+
+def _check_time(sliced: Sliced, question: Question) -> None:
+    what, advice = "exact inference", _ADVICE
+    if len(sliced.variables):
+        what, advice = (
+            f"{what}, in {units.count(sliced.slices)} slices or more,",
+            f"a larger --memory, {advice}",
         )
+    question.check_time(sliced.seconds(question.threads), what, advice)
+
+
+def _finer(sliced: Sliced, enough: int) -> Sliced | None:
+    """With one more variable fixed, chosen to save much memory for little time."""
+    choices = [_also_fixing(sliced, variable) for variable in _candidates(sliced)]
+    return min(
+        choices, key=lambda one: one.seconds(1, TYPICAL) * math.sqrt(max(one.bytes(1), enough)), default=None
+    )
 
 
 def _reordered(sliced: Sliced, question: Question, limit: int) -> Sliced:
@@ -112,14 +137,14 @@ def execute_sliced(sliced: Sliced, threads: int, cut: Cut | None = None) -> Run:
     if not len(sliced.variables):
         return execute(sliced.whole, threads, cut)
     problem, goal = replace(sliced.whole.problem, cut=cut or sliced.whole.problem.cut), sliced.whole.goal
-    total = Run(-math.inf, np.zeros(1), 0, 0, 0, 0)
+    total, arena = Run(-math.inf, np.zeros(1), 0, 0, 0, 0), np.empty(sliced.piece.working_cells(threads))
     assignments = itertools.product(*map(range, problem.cut.tables.states[sliced.variables].tolist()))
     with Progress("running slices", sliced.slices) as progress:
         for done, states in enumerate(assignments):
             progress.update(done)
             part = problem.fixing(sliced.variables, ints(states)).cut
             if part.log2_constant > -math.inf:
-                run = execute(sliced.piece, threads, part)
+                run = execute(sliced.piece, threads, part, arena)
                 run.shares = run.shares if goal is Goal.JOINT else widen(part, run.shares)
                 _merge(total, run, goal)
     total.log2_total += problem.cut.log2_constant

@@ -53,7 +53,10 @@ class Plan:
     @property
     def peak_bytes(self) -> int:
         """Of the tables and one thread's packed tiles."""
-        return CELL_BYTES * (self.arena_cells + self.scratch_cells)
+        return CELL_BYTES * self.working_cells(1)
+
+    def working_cells(self, threads: int) -> int:
+        return self.arena_cells + self.threads_used(threads) * self.scratch_cells
 
     def threads_used(self, threads: int) -> int:
         return threads if threads == 1 or self.effort[1, CONTRACTIONS] else 1
