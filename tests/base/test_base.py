@@ -20,7 +20,8 @@ def test_import_and_help_load_no_heavy_library():
 
 
 def test_every_public_name_resolves():
-    assert all(callable(getattr(vg, name)) for name in vg.__all__)
+    assert all(callable(getattr(vg, name)) for name in vg.__all__ if name != "view")
+    assert all(callable(getattr(vg.view, name)) for name in vg.view.__all__)
 
 
 def test_the_clock_stands_still_while_paused():

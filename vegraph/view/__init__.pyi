@@ -1,0 +1,26 @@
+from .canvas import styled as styled
+from .cost_plots import (
+    plot_cost_by_ordering as plot_cost_by_ordering,
+    plot_measured_against as plot_measured_against,
+    plot_random_spread as plot_random_spread,
+    plot_time_against_width as plot_time_against_width,
+    plot_time_by_ordering as plot_time_by_ordering,
+)
+from .method_plots import (
+    plot_anytime as plot_anytime,
+    plot_cactus as plot_cactus,
+    plot_performance_profile as plot_performance_profile,
+)
+from .pictures import (
+    draw_clique_tree as draw_clique_tree,
+    draw_dag as draw_dag,
+    draw_induced_graph as draw_induced_graph,
+    draw_moral_graph as draw_moral_graph,
+    draw_step as draw_step,
+)
+from .profile import (
+    draw_cost as draw_cost,
+    draw_costly_cliques as draw_costly_cliques,
+    draw_memory as draw_memory,
+    draw_savings as draw_savings,
+)
