@@ -109,9 +109,11 @@ def query(
         raise InputError(
             "samples and iterations must be positive, damping in [0, 1), seed and max_run at least 0"
         )
-    limits = (memory if memory is None else memory_limit(memory), max_run)
-    settings = (prune, evidence_last, seed, thread_count(threads), samples, iterations, damping)
-    answer = solve(Question(network, asked, evidence, likelihood, task, order, time, *limits, *settings))
+    memory, threads = memory if memory is None else memory_limit(memory), thread_count(threads)
+    settings = (order, time, memory, max_run, prune, evidence_last, seed, threads)
+    answer = solve(
+        Question(network, asked, evidence, likelihood, task, *settings, samples, iterations, damping)
+    )
     return Result(network, asked, task, algorithm, answer, clock.now() - started)
 
 

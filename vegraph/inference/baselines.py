@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from string import ascii_letters
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +60,9 @@ def naive(question: Question) -> Answer:
 
 def _sum_down_to(table: Floats, states: Ints, variables: list[int]) -> Floats:
     axes = np.flatnonzero(states > 1).tolist()
-    kept = [axes.index(v) for v in variables if states[v] > 1]
-    return np.einsum(table.reshape(states[axes]), range(len(axes)), kept).ravel()
+    letter = dict(zip(axes, ascii_letters, strict=False))
+    rule = "".join(letter.values()) + "->" + "".join(letter.get(v, "") for v in variables)
+    return np.einsum(rule, table.reshape(states[axes])).ravel()
 
 
 def _from_joint(

@@ -62,8 +62,8 @@ def widen_joint(problem: Problem, shares: Floats) -> Floats:
     domains, slower = problem.cut.domains, 1
     for v in problem.query.tolist():
         allowed = domains.allowed[domains.start[v] : domains.start[v + 1]]
-        if domains.count[v] < len(allowed):
-            narrow = shares.reshape(slower, domains.count[v], -1)
+        if domains.size[v] < len(allowed):
+            narrow = shares.reshape(slower, domains.size[v], -1)
             shares = np.zeros((slower, len(allowed), narrow.shape[2]))
             shares[:, allowed] = narrow
         slower *= len(allowed)

@@ -47,7 +47,7 @@ class Run:
 
 
 def execute(plan: Plan, threads: int = 1, cut: Cut | None = None, arena: Floats | None = None) -> Run:
-    """Run a plan on its problem's tables, or on another cut with the same scopes; in a new arena or an old."""
+    """Run a plan on its problem's tables, or on another cut with the same scopes."""
     program, cut = plan.program, cut or plan.problem.cut
     if program is None:
         raise LimitExceeded("this ordering needs a table of more than 2^58 cells")

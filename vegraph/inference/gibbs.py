@@ -60,7 +60,7 @@ def gibbs(question: Question) -> Answer:
         raise nothing_agreed(_CHAINS * sweeps)
     p, errors, samples, effective = _pool(counts)
     joint = (
-        widen_joint(problem, sum(tally.joint for tally in counts) / samples)
+        widen_joint(problem, np.sum([tally.joint for tally in counts], axis=0) / samples)
         if question.task == "posterior"
         else None
     )

@@ -59,7 +59,8 @@ class Result(Shown):
         self.task, self.algorithm, self.seconds = task, algorithm, seconds
         self.exact, self.operations = answer.exact, answer.operations
         log10 = None if answer.log2_total is None else answer.log2_total * LOG10_OF_2
-        self.log10_pr, self.log10_value = (None, log10) if task in MAXIMIZING else (log10, None)
+        self.log10_pr = None if task in MAXIMIZING else log10
+        self.log10_value = log10 if task in MAXIMIZING else None
         vars(self).update(answer.facts)
 
     @cached_property

@@ -14,6 +14,7 @@ from vegraph.plan.program import DOTS
 SUMMED, MAIN, SIDE = range(3)
 A, B, OUT = range(3)
 u = np.uint64
+_signed: Any = np.int64
 
 
 class Desk(NamedTuple):
@@ -124,14 +125,14 @@ def multiply_in_vectors(desk: Desk, op: Any, a: int, b: int, out: int, fresh: bo
     if moved & (1 << A) and not op.a_in_place:
         _pack(arena, a, at[across, A, :rows], at[along, A, :length], packed_a)
     for j in range(op.side):
-        side_b, side_out = b + np.int64(at[SIDE, B, j]), out + np.int64(at[SIDE, OUT, j])
+        side_b, side_out = b + _signed(at[SIDE, B, j]), out + _signed(at[SIDE, OUT, j])
         packed_b = packed_a + rows * length * (1 + j)
         if moved & (1 << B) and not op.b_in_place:
             _pack(arena, side_b, at[across, B, :rows], at[along, B, :length], packed_b)
         z, blank = (side_out, fresh) if op.out_in_place else (result, True)
         for r in range(rows):
-            x = a + np.int64(at[across, A, r]) if op.a_in_place else packed_a + r * length
-            y = side_b + np.int64(at[across, B, r]) if op.b_in_place else packed_b + r * length
+            x = a + _signed(at[across, A, r]) if op.a_in_place else packed_a + r * length
+            y = side_b + _signed(at[across, B, r]) if op.b_in_place else packed_b + r * length
             if dots:
                 total = _dot(arena, x, y, length, op.maximizes)
                 arena[z + r] = total if blank else _combine(arena[z + r], total, op.maximizes, False)
@@ -157,5 +158,5 @@ def multiply_matrices(desk: Desk, op: Any, a: int, b: int, out: int, fresh: bool
         arena[result : result + op.side * op.main].reshape(op.side, op.main),
     )
     for j in range(op.side):
-        side_out = out + np.int64(at[SIDE, OUT, j])
+        side_out = out + _signed(at[SIDE, OUT, j])
         _scatter(arena, result + j * op.main, at[MAIN, OUT, : op.main], side_out, fresh, False)

@@ -15,7 +15,7 @@ class Domains(NamedTuple):
 
     start: Ints  # (variables + 1,) offsets into allowed
     allowed: Flags  # (all states,)
-    count: Ints  # (variables,) allowed states
+    size: Ints  # (variables,) allowed states
 
 
 class Cut(NamedTuple):
@@ -37,7 +37,7 @@ def observed_domains(states: Ints, variables: Ints, observed: Ints) -> Domains:
     domains = Domains(start, np.ones(start[len(states)], np.bool_), states.copy())
     for i in range(len(variables)):
         v = variables[i]
-        domains.count[v] = 1
+        domains.size[v] = 1
         for state in range(states[v]):
             domains.allowed[start[v] + state] = state == observed[i]
     return domains
@@ -79,14 +79,14 @@ def _allowed_rows(tables: Tables, factor: int, domains: Domains, rows: Ints) -> 
     rows[0], count = 0, 1
     for place in range(tables.scope_start[factor], tables.scope_start[factor + 1] - 1):
         v = tables.scope[place]
-        written = count * domains.count[v]
+        written = count * domains.size[v]
         for row in range(count - 1, -1, -1):
             base = rows[row] * tables.states[v]
             for state in range(tables.states[v] - 1, -1, -1):
                 if domains.allowed[domains.start[v] + state]:
                     written -= 1
                     rows[written] = base + state
-        count *= domains.count[v]
+        count *= domains.size[v]
     return count
 
 
@@ -104,7 +104,7 @@ def _copy_allowed(tables: Tables, factor: int, domains: Domains, rows: Ints, tar
             if allowed[state]:
                 target[written] = tables.values[source + state]
                 written += np.uint64(1)
-    return np.int64(written)
+    return np.int64(written)  # type: ignore[return-value]
 
 
 @hot
@@ -150,14 +150,14 @@ def _is_supported(table: Flags, state: int, states: int, stride: int) -> bool:
 @hot
 def _drop_unsupported(table: Flags, stride: int, domains: Domains, v: int) -> bool:
     """Forbid each state of v at which a table over the allowed states has no mark."""
-    before, rank = domains.count[v], 0
+    before, rank = domains.size[v], 0
     for place in range(domains.start[v], domains.start[v + 1]):
         if domains.allowed[place]:
             if not _is_supported(table, rank, before, stride):
                 domains.allowed[place] = False
-                domains.count[v] -= 1
+                domains.size[v] -= 1
             rank += 1
-    return domains.count[v] < before
+    return domains.size[v] < before
 
 
 @subroutine
@@ -180,11 +180,9 @@ def _rule_out_states(tables: Tables, needed: Flags, domains: Domains) -> bool:
         stride = count = _find_support(tables, factor, domains, rows, live, columns)
         for place in range(tables.scope_start[factor], tables.scope_start[factor + 1]):
             v, is_last = tables.scope[place], place + 1 == tables.scope_start[factor + 1]
-            stride = 1 if is_last else stride // domains.count[v]
-            if _drop_unsupported(
-                columns[: domains.count[v]] if is_last else live[:count], stride, domains, v
-            ):
-                if domains.count[v] == 0:
+            stride = 1 if is_last else stride // domains.size[v]
+            if _drop_unsupported(columns[: domains.size[v]] if is_last else live[:count], stride, domains, v):
+                if domains.size[v] == 0:
                     return False
                 for other in held_by[held_start[v] : held_start[v + 1]]:
                     if resting[other]:
@@ -212,7 +210,7 @@ def _room_for(tables: Tables, domains: Domains, variables: Ints) -> Tables:
     """Empty tables, with room for every factor and for one more on each variable."""
     states = np.empty(len(variables), np.int64)
     for i in range(len(variables)):
-        states[i] = domains.count[variables[i]]
+        states[i] = domains.size[variables[i]]
     starts = len(tables.scope_start) + len(variables)
     scope = np.empty(len(tables.scope) + len(variables), np.int64)
     values = np.empty(len(tables.values) + len(domains.allowed))
@@ -248,7 +246,7 @@ def restrict(tables: Tables, needed: Flags, fixed: Ints, states: Ints, simplify:
         local[v] = -1
     variables, kept = np.empty(len(needed), np.int64), 0
     for v in range(len(needed)):
-        if local[v] < 0 or not needed[v] or (simplify and domains.count[v] == 1):
+        if local[v] < 0 or not needed[v] or (simplify and domains.size[v] == 1):
             local[v] = -1
         else:
             local[v], variables[kept] = kept, v
@@ -262,9 +260,9 @@ def restrict(tables: Tables, needed: Flags, fixed: Ints, states: Ints, simplify:
         table, end = cut.values[cut.value_start[factors] :], cut.scope_start[factors]
         stride = cells = _copy_allowed(tables, factor, domains, rows, table)
         for v in tables.scope[tables.scope_start[factor] : tables.scope_start[factor + 1]]:
-            stride //= domains.count[v]
-            if local[v] >= 0 and simplify and _drop_constant_axis(table[:cells], domains.count[v], stride):
-                cells //= domains.count[v]
+            stride //= domains.size[v]
+            if local[v] >= 0 and simplify and _drop_constant_axis(table[:cells], domains.size[v], stride):
+                cells //= domains.size[v]
             elif local[v] >= 0:
                 cut.scope[end], covered[local[v]] = local[v], True
                 end += 1
