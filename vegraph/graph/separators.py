@@ -1,8 +1,8 @@
 """Cutting a graph into pieces that can be triangulated one by one.
 
 A separator is safe for width if each side contracts onto it as a clique: the pieces, with the separator
-completed, are then minors, and the treewidth is the largest of theirs. Cliques and cliques plus one vertex are
-the simplest cases. The candidates are the separators of an ordering's clique tree.
+completed, are then minors, and the treewidth is the largest of theirs. Cliques and cliques plus one vertex
+are the simplest cases. The candidates are the separators of an ordering's clique tree.
 """
 
 from dataclasses import dataclass

@@ -102,7 +102,8 @@ def verify(model: Model, evidence: Any, *, time: float | None = None, threads: i
 def _parse(text: str, extension: str, labels: Labels) -> Any:
     if extension == ".td" or _TD_HEADER.search(text):
         return parse_td(text, labels)
-    if extension != ".json" and not text.lstrip().startswith(("{", "[")):
+    opening = text.lstrip().partition("\n")[0].strip()
+    if extension != ".json" and (not opening.startswith(("{", "[")) or labels.find(opening) is not None):
         return _listed_names(text, labels)
     try:
         value = json.loads(text)
@@ -118,7 +119,7 @@ def _listed_names(text: str, labels: Labels) -> list[str]:
         if labels.find(line) is not None:
             names.append(line)
         elif not line.startswith("#"):
-            delimiter = max(",;\t ", key=lambda mark: mark in line)
+            delimiter = max(",;\t ", key=line.__contains__)
             try:
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             except csv.Error as error:

@@ -73,7 +73,7 @@ def _component(rows: Sets, region: Bits, bag: Bits) -> tuple[Bits, Bits]:
 
 @inlined
 def _surround(scratch: Scratch, bag: Bits, rest: Bits, first: int, end: int) -> int:
-    """Add the components of ``rest`` to parts[first:end]. The new end, or -1 if no triangulation has the bag."""
+    """Add the components of ``rest`` to parts[first:end]. The new end, or -1 if the bag is of no use."""
     while rest:
         part, border = _component(scratch.rows, rest, bag)
         if border == bag:

@@ -1,4 +1,4 @@
-"""The tree of parts that reductions and separators cut a graph into, and how their orders are put together."""
+"""The tree of parts that reductions and separators cut a graph into, and how their orders join up."""
 
 from dataclasses import dataclass
 from functools import cached_property

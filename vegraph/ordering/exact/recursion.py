@@ -87,7 +87,7 @@ class _Level:
 
 
 class Recursion:
-    """The chain of minors. It outlives each k, as a minor that refutes k is a good place to start on k + 1."""
+    """The chain of minors. It outlives each k, as a minor that refutes k is a good start for k + 1."""
 
     def __init__(self, rows: Words, order: Ints, allowance: Allowance, rng: np.random.Generator) -> None:
         self._levels = [_Level(Attempt(rows, [order]), np.zeros_like(rows), np.arange(len(rows)), order[:0])]

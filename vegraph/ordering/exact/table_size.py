@@ -1,8 +1,8 @@
 """The least total table size over all orderings.
 
-Clique separators cut the graph into atoms, whose sizes add. On each, the dynamic program lists the blocks that
-cost less than the best order known. An atom too large for that is bounded by ever larger minors: merging two
-neighbours into one with the fewer states, or deleting a vertex, never raises the least size.
+Clique separators cut the graph into atoms, whose sizes add. On each, the dynamic program lists the blocks
+that cost less than the best order known. An atom too large for that is bounded by ever larger minors: merging
+two neighbours into one with the fewer states, or deleting a vertex, never raises the least size.
 """
 
 import math
@@ -200,7 +200,7 @@ def least_table_size(graph: Graph, limits: Limits, seed: int, start: Ints | None
 
 
 def _with_single_states(graph: Graph, kept: Ints, core: Elimination) -> Elimination:
-    """Vertices with one state add no cells to a clique, but where they go can change the number of cliques."""
+    """Vertices with one state add no cells, but where they go can change the number of cliques."""
     single = np.flatnonzero(graph.states == 1)
     inner = kept[core.vertices]
     orders = [np.concatenate((inner, single)), np.concatenate((single, inner))]

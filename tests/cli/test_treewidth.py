@@ -1,0 +1,39 @@
+import io
+
+import networkx as nx
+
+import vegraph as vg
+from vegraph.io.pace import format_gr, parse_td
+
+
+def test_every_output_can_be_verified(cli, tmp_path):
+    files = [tmp_path / name for name in ("grid.td", "proof.json", "treewidth.json", "order.json")]
+    model = "grid:rows=5,cols=6"
+    run = cli("treewidth", model, "--td", files[0], "--certificate", files[1], "--json")
+    assert (run.json["lower"], run.json["upper"], run.json["vertices"], run.json["edges"]) == (5, 5, 30, 49)
+    files[2].write_text(run.out)
+    files[3].write_text(cli("order", model, "--method", "exact", "--json").out)
+    for file in files:
+        verdict = cli("verify", model, file, "--json").json
+        assert verdict["valid"] and verdict["width"] == 5
+
+
+def test_it_drops_into_pace_scripts(cli, monkeypatch):
+    graph = vg.as_graph(nx.petersen_graph())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(format_gr(graph).encode())))
+    tree = parse_td(cli("treewidth", "-", "--td", "-").out, graph.labels)
+    assert vg.verify(graph, tree) and tree.width == 4
+
+
+def test_the_table_says_what_is_proven(cli):
+    assert "3, proven" in cli("treewidth", "student").out
+    assert "time limit" in cli("treewidth", "grid:rows=12,cols=12", "--time", 0).out
+    assert cli("treewidth", "student", "--td", "-", "--json").status == 2
+
+
+def test_verify_tells_wrong_from_malformed(cli, tmp_path):
+    (tmp_path / "wrong.td").write_text("s td 1 2 8\nb 1 1 2\n")
+    (tmp_path / "short.txt").write_text("C D")
+    wrong, short = (cli("verify", "student", tmp_path / name, "--json") for name in ("wrong.td", "short.txt"))
+    assert wrong.status == 1 and '"valid": false' in wrong.out and "no bag" in wrong.out
+    assert short.status == 2 and short.out == "" and "incomplete" in short.err
