@@ -12,6 +12,7 @@ from hypothesis import given, settings
 import vegraph as vg
 from tests.strategies import cells_of, eliminate_by_hand, random_graph, seeds
 from vegraph.base import clock
+from vegraph.ordering import api
 from vegraph.ordering.registry import OBJECTIVES, Request
 from vegraph.ordering.search import annealing, improvement, strategy
 from vegraph.ordering.search.budget import Budget
@@ -144,7 +145,7 @@ def test_the_deadline_is_kept_by_the_clock_alone(monkeypatch):
 def test_effort_repeats_for_any_threads_and_in_another_process():
     code = (
         "import vegraph as vg; net = vg.load('random-dag:n=90,parents=3,states=2-4,seed=1');"
-        "order = lambda threads: vg.order(net, 'search', objective='table-size', effort=60, threads=threads).order"
+        "order = lambda n: vg.order(net, 'search', objective='table-size', effort=320, threads=n).order"
     )
     names = {}
     exec(code, names)
@@ -162,7 +163,7 @@ def test_a_start_is_never_made_worse():
 
 
 def test_a_price_chooses_among_the_finalists():
-    graph, asked = with_states(nx.gnm_random_graph(120, 300, seed=2)), []
+    graph, asked = with_states(nx.grid_2d_graph(11, 11)), []
 
     def price(vertices):
         asked.append(vertices)
@@ -171,6 +172,14 @@ def test_a_price_chooses_among_the_finalists():
     found = vg.order(graph, "search", objective="time", effort=300, price=price)
     assert len(asked) > 1
     assert found.vertices.tolist() == asked[-1].tolist()
+
+
+def test_a_network_is_priced_by_its_plan(monkeypatch):
+    network, prices, price = vg.load("grid:rows=11,cols=11,states=2-5"), [], api._predicted_seconds
+    monkeypatch.setattr(api, "_predicted_seconds", lambda *given: prices.append(price(*given)) or prices[-1])
+    found = vg.order(network, "search", objective="time", effort=300)
+    assert len(prices) > 1
+    assert price(network, True, found.vertices) <= min(prices) / 0.95
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -43,8 +43,8 @@ def order(
     time : float, optional
         Seconds that a search may take. ``search`` takes 1 if it is given neither this nor ``effort``.
     effort : int, optional
-        Units of work for each thread of a search, each about a millisecond. With no ``time``, the same
-        effort, seed and threads give the same result on every run.
+        Units of work for a search, each about a millisecond of one core. With no ``time``, the same
+        effort and seed give the same result on every run, with any number of threads.
     seed : int, default 0
         For ties and random choices.
     threads : int, optional
@@ -80,7 +80,7 @@ def order(
     if start is not None:
         start = order(graph, start, seed=seed, last=labels).vertices
     if price is None and objective == "time" and isinstance(model, Network):
-        price = partial(_predicted_seconds, model)
+        price = partial(_predicted_seconds, model, effort is not None)
     request = Request(objective, time, effort, int(seed), threads, held, start, price)
     found = chosen.find(graph, request)
     if not isinstance(found, Elimination):
@@ -106,11 +106,13 @@ def check_limits(time: float | None, effort: int | None, seed: int, threads: int
         thread_count(threads)
 
 
-def _predicted_seconds(network: Network, vertices: Ints) -> float:
+def _predicted_seconds(network: Network, repeatable: bool, vertices: Ints) -> float:
+    """A result that has to repeat is priced for a typical machine, and not for this one as last measured."""
     with clock.paused():
         from vegraph.cost.prediction import predict
+        from vegraph.cost.profile import TYPICAL
         from vegraph.plan.compiler import compile_plan
         from vegraph.plan.problem import pose
 
-    problem = pose(network, prune=False)
-    return predict(compile_plan(problem, problem.cut.still_here(vertices))).seconds
+    plan = compile_plan(pose(network, prune=False), vertices)
+    return predict(plan, profile=TYPICAL if repeatable else None).seconds

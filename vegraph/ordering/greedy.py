@@ -54,8 +54,8 @@ def greedy_prefix(
 ) -> Ints:
     """As much of a greedy order as is found while ``go_on(work just done, width so far)`` holds.
 
-    Each vertex's score is scaled by its own factor, between 1 and ``1 + noise``. Fill is divided by the degree
-    to the given ``power``: 2 takes the vertex whose neighbourhood is densest, which tends to sweep a graph.
+    Each vertex's score is scaled by its own factor, between 1 and ``1 + noise``. Fill is divided by the
+    degree to the given ``power``: 2 takes the vertex with the densest neighbourhood.
     """
     names, room, found = np.arange(len(states)), 0, []
     while True:

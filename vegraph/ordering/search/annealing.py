@@ -14,7 +14,7 @@ _QUENCH_DEPTH = 6.0  # the natural logarithm of how much colder it ends
 
 
 class Schedule(NamedTuple):
-    """The temperature and the wall (see ``rotate``) move geometrically from their first to their last value."""
+    """The temperature and the wall (see ``rotate``) move geometrically from first to last."""
 
     first_temperature: float
     last_temperature: float
@@ -46,7 +46,7 @@ def _pick_child(tree: Tree, node: int, heaviest: bool) -> int:
 
 @inlined
 def _slide(tree: Tree, temperature: float, wall: float, reach: int) -> None:
-    """Rotate one vertex on and on in one direction, while the strains add up to less than a random allowance."""
+    """Rotate one vertex on in one direction, while its strains add up to less than a random allowance."""
     m, choice = len(tree.nodes) - 1, scramble(_draw(tree))
     node, rival = ((choice >> 21) * m) >> 32, ((scramble(_draw(tree)) >> 21) * m) >> 32
     if tree.nodes[rival].weight > tree.nodes[node].weight:

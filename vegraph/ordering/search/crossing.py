@@ -14,7 +14,7 @@ _WIDTH_STEEPNESS = 3  # so that a piece's largest bag outweighs its others
 
 
 def cross(goal: Goal, mine: Scored, theirs: Scored) -> Scored:
-    """An ordering no worse than either. Of equals, ``theirs`` wins, so that a search drifts across plateaus."""
+    """An ordering no worse than either. Of equals ``theirs`` wins, so a search drifts on plateaus."""
     better = theirs if theirs.cost <= mine.cost else mine
     my_prints, their_prints = _subtree_prints(goal, mine), _subtree_prints(goal, theirs)
     by_print = np.argsort(my_prints)

@@ -27,6 +27,8 @@ _WORK_PER_SUBSET = 3e4  # a graph of n vertices gets no more than this for each 
 _WORTH_PRICING = 22  # log2 cells; below this, pricing takes longer than running
 _CLEAR_GAIN = 0.95
 
+Lift = Callable[[Ints], Ints]  # from an ordering of the reduced graph to one of the whole
+
 
 def search_order(graph: Graph, request: Request) -> Elimination:
     """The best ordering for the request's objective that is found within its limits."""
@@ -48,18 +50,22 @@ class _Search:
 
     def run(self, progress: Progress) -> None:
         goal, budget = self.goal, self.budget
-        untried = starts.repertoire(goal, self.request.seed)
-        self._begin(untried.pop(0))
+        first = starts.repertoire(goal, self.request.seed)[0]
+        self._add_line(first)
+        if self.request.start is not None:
+            self.lines.append(Line(goal.score(self.request.start), first))
+            self._note_best_line()
         if self.proven or budget.left() < goal.scoring_work:
             return
-        lift: Callable[[Ints], Ints] = np.asarray
+        lift: Lift = np.asarray
         bounding_work = 100_000 + 1000 * self.graph.vertex_count + 500 * self.graph.edge_count
         if goal.by_width and budget.left() > 6 * bounding_work:
             budget.spent += bounding_work
+            self._add_line(starts.Recipe("sweep"))  # now, because reductions bend a regular graph's levels
             goal, lift = self._reduce()
             if self.proven:
                 return
-            untried = untried if goal is self.goal else starts.repertoire(goal, self.request.seed)[1:]
+        untried = [each for each in starts.repertoire(goal, self.request.seed) if each != first]
         strategy = Strategy(goal, budget, self.lines, untried)
         enough = _WORK_PER_SUBSET * 2.0 ** min(goal.graph.vertex_count + 2, 60)
         noted = None
@@ -80,24 +86,22 @@ class _Search:
             found.lower = found.table_size if self.goal.objective == "table-size" else found.cells
         return found
 
-    def _begin(self, recipe: starts.Recipe) -> None:
-        goal, budget = self.goal, self.budget
-        part, work = starts.build(goal, recipe, budget, math.inf)
-        budget.spent += work + goal.scoring_work
-        given = [] if self.request.start is None else [self.request.start]
-        self.lines = [
-            Line(goal.score(each), recipe) for each in [starts.completed(goal, part, recipe), *given]
-        ]
-        for line in self.lines:
-            self._note(line.best)
+    def _add_line(self, recipe: starts.Recipe) -> None:
+        part, work = starts.build(self.goal, recipe, self.budget, math.inf)
+        self.budget.spent += work + self.goal.scoring_work
+        self.lines.append(Line(self.goal.score(starts.completed(self.goal, part, recipe)), recipe))
+        self._note_best_line()
 
-    def _reduce(self) -> tuple[Goal, Callable[[Ints], Ints]]:
+    def _note_best_line(self, lift: Lift = np.asarray) -> None:
+        self._note(min((line.best for line in self.lines), key=lambda each: each.cost), lift)
+
+    def _reduce(self) -> tuple[Goal, Lift]:
         """Find a lower bound on the width, and set aside the vertices that it shows to be harmless."""
         with clock.paused():
             from vegraph.graph.reductions import reduce_for_width
             from vegraph.ordering.bounds import minor_min_width
 
-        self.lower = minor_min_width(self.graph)
+        self.lower = max(minor_min_width(self.graph), self.lower or 0)
         self.proven = self.trace[-1][1] <= self.lower
         if self.proven or len(self.request.last):
             return self.goal, np.asarray
@@ -112,10 +116,10 @@ class _Search:
         for line in self.lines:
             numbers = minor.owner[line.best.elimination.vertices]
             line.best = core.score(numbers[np.isin(line.best.elimination.vertices, kept)])
-            self._note(line.best, lift)
+        self._note_best_line(lift)
         return core, lift
 
-    def _note(self, found: Scored, lift: Callable[[Ints], Ints] = np.asarray) -> None:
+    def _note(self, found: Scored, lift: Lift = np.asarray) -> None:
         """Keep an ordering unless a better one is known."""
         cost = max(found.cost[0], self.lower or 0)
         if self.trace and cost > self.trace[-1][1]:
@@ -125,7 +129,7 @@ class _Search:
         self.vertices = lift(found.elimination.vertices)
         if self.goal.by_width and found.elimination.fill_edges == 0:
             self.lower = int(cost)
-        self.proven = cost == self.lower or (found.elimination.fill_edges == 0 and self._no_fill_is_best())
+        self.proven |= cost == self.lower or (found.elimination.fill_edges == 0 and self._no_fill_is_best())
 
     def _no_fill_is_best(self) -> bool:
         """One-state variables can make a larger clique cheaper, and unequal states make the order count."""
@@ -142,9 +146,7 @@ class _Search:
     def _cheapest_to_run(self) -> Ints:
         """Cells only approximate time, so let the price of the real plan choose among the finalists."""
         price, least, first = self.request.price, self.trace[-1][1], self.trace[0][1]
-        rivals = [
-            line.best for line in self.lines[1:4] if least < line.best.cost[0] <= min(least + 0.5, first)
-        ]
+        rivals = [line.best for line in self.lines[1:4] if least < line.best.cost[0] <= min(least + 1, first)]
         affordable = self.budget.total() > 400 * self.goal.scoring_work and not self.budget.interrupted
         if price is None or not (rivals and affordable and least > _WORTH_PRICING):
             return self.vertices

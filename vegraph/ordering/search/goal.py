@@ -32,8 +32,9 @@ class Goal:
         self.graph = graph.with_states(2) if self.by_width else graph
         self.tiers = request.tiers(graph.vertex_count)
         self.log2_states: Floats = np.log2(self.graph.states)
-        self.uniform = bool((self.graph.states == self.graph.states[:1]).all())
-        self.scoring_work = 100_000 + 150 * graph.vertex_count + 20 * graph.edge_count
+        kinds = len(np.unique(self.graph.states))
+        self.uniform = kinds <= 1
+        self.scoring_work = 100_000 + (150 + 20 * kinds) * graph.vertex_count + 20 * graph.edge_count
 
     @cached_property
     def fingerprints(self) -> Ints:

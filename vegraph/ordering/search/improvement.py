@@ -14,7 +14,6 @@ from vegraph.ordering.search.goal import Goal, Scored
 from vegraph.ordering.search.tree import LOG_UNIT, NODE, STATE, Tree
 
 _CHUNK = 4_000_000  # work between looks at the clock
-_HELD_SHARE = 0.15  # of windows that reorder the variables held to the end
 _FINGERPRINT = 2**16  # the range of the random low bits of a weight
 
 
@@ -55,7 +54,8 @@ def _choose_window(goal: Goal, base: Scored, attempt: Attempt, rng: np.random.Ge
     """Which steps are in the window. They are all held to the end, or none is."""
     elimination, n = base.elimination, goal.graph.vertex_count
     free = n - len(goal.request.last)
-    first, end = (free, n) if n - free > 1 and (free < 2 or rng.random() < _HELD_SHARE) else (0, free)
+    held_share = 0 if n - free < 2 else 1 if free < 2 else min(max(1 - free / n, 0.1), 0.5)
+    first, end = (free, n) if rng.random() < held_share else (0, free)
     chosen = np.zeros(n, np.bool_)
     if end - first <= attempt.size:
         chosen[first:end] = True

@@ -150,7 +150,7 @@ def rotate(tree: Tree, low: int, allowance: float, wall: float) -> float:
     """
     nodes, rows, state = tree.nodes, tree.rows, tree.state[0]
     lower = nodes[np.uint64(low)]
-    high = np.int64(lower.parent)
+    high = lower.parent + 0  # widened to 64 bits
     upper = nodes[np.uint64(high)]
     rising, sinking = lower.vertex, upper.vertex
     low_bag, high_bag = lower.weight + tree.weights[rising], upper.weight + tree.weights[sinking]
