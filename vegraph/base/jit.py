@@ -30,6 +30,7 @@ def kernel(function: F, **options: Any) -> F:
         if not numba.config.DISABLE_JIT:
             _cache_by_source(compiled, function.__module__)
             _ignore_literals(compiled)
+            _pause_on_first_call(compiled)
     return compiled
 
 
@@ -69,6 +70,12 @@ def _ignore_literals(compiled: Any) -> None:
     """Numba would compile a callee again for each constant that a caller passes to it."""
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: resolve(tuple(map(numba.types.unliteral, args)), kws)
+
+
+def _pause_on_first_call(compiled: Any) -> None:
+    """Numba calls these only for argument types that it has not met; that is start-up, not computation."""
+    compiled.typeof_pyval = clock.paused()(compiled.typeof_pyval)
+    compiled._compile_for_args = clock.paused()(compiled._compile_for_args)
 
 
 @cache
