@@ -35,5 +35,7 @@ def test_verify_tells_wrong_from_malformed(cli, tmp_path):
     (tmp_path / "wrong.td").write_text("s td 1 2 8\nb 1 1 2\n")
     (tmp_path / "short.txt").write_text("C D")
     wrong, short = (cli("verify", "student", tmp_path / name, "--json") for name in ("wrong.td", "short.txt"))
-    assert wrong.status == 1 and '"valid": false' in wrong.out and "no bag" in wrong.out
+    assert wrong.json["valid"] is False and "no bag" in wrong.json["cause"]
+    plain = cli("verify", "student", tmp_path / "wrong.td")
+    assert plain.status == 2 and "no bag" in plain.err
     assert short.status == 2 and short.out == "" and "incomplete" in short.err

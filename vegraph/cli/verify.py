@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument
 
+from vegraph.base.errors import InputError
 from vegraph.cli import options
-
-NOT_VALID = 1
 
 
 def command(
@@ -20,10 +19,13 @@ def command(
     threads: options.Threads = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check an ordering, a tree decomposition or a certificate; exit with status 1 if it is wrong."""
+    """Check an ordering, a tree decomposition or a certificate.
+
+    One that is wrong ends with exit status 2, or with --json has "valid": false and the cause.
+    """
     from vegraph.ordering.verification import verify
 
     verdict = verify(options.read_model(model, directed=directed), file, time=time, threads=threads)
+    if not (verdict.valid or as_json):
+        raise InputError(f"{file}: the {verdict.kind} is not valid: {verdict.cause}")
     options.show(verdict, as_json)
-    if not verdict.valid:
-        raise Exit(NOT_VALID)

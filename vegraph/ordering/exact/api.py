@@ -9,17 +9,15 @@ from vegraph.base.errors import InputError
 from vegraph.graph.core import Graph, Model, as_graph
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import component_numbers
-from vegraph.ordering.api import check_limits as check_limits, order
+from vegraph.ordering.api import check_limits as check_limits
 from vegraph.ordering.exact.board import Board
+from vegraph.ordering.exact.heuristics import first_order
 from vegraph.ordering.exact.limits import Limits
 from vegraph.ordering.exact.parts import chordal_order, fill_graph
 from vegraph.ordering.exact.result import Treewidth
 from vegraph.ordering.exact.table_size import least_table_size
 from vegraph.ordering.exact.worker import work
-from vegraph.ordering.greedy import Score, greedy_order
 from vegraph.ordering.registry import Request
-
-_QUICK_BELOW = 10_000  # vertices
 
 
 def treewidth(
@@ -68,7 +66,7 @@ def bound_treewidth(
     graph: Graph, limits: Limits, seed: int = 0, start: Ints | None = None, enough: int | None = None
 ) -> Treewidth:
     """Stops early once it is known whether the treewidth is at least ``enough``."""
-    first = _first_order(graph, limits, seed)
+    first = first_order(graph, limits, seed, "width")
     orders = [Elimination(graph, vertices) for vertices in (first, start) if vertices is not None]
     board = Board(min(orders, key=lambda each: each.width), limits, seed, enough)
     if not board.finished and not limits.reached():
@@ -78,20 +76,9 @@ def bound_treewidth(
     if proof.lower > best.width:
         raise AssertionError(f"the lower bound {proof.lower} is above the width {best.width} of an ordering")
     best.method, best.lower, best.optimal = "exact", proof.lower, proof.lower == best.width
-    best.seconds = limits.elapsed
+    best.seconds, best.interrupted = limits.elapsed, limits.reason == "interrupt"
     best.trace = board.trace + [(best.seconds, float(best.width))] * (best.width < board.trace[-1][1])
     return Treewidth(best, proof, best.seconds, None if best.optimal else limits.reason)
-
-
-def _first_order(graph: Graph, limits: Limits, seed: int) -> Ints:
-    """By min-degree, or where even that could overrun the time, by the search, which ends on time."""
-    if limits.seconds_left is None or graph.vertex_count < _QUICK_BELOW:
-        return greedy_order(graph.adjacency, graph.states, np.zeros_like(graph.states), Score.DEGREE, seed)
-    time, effort = 0.6 * limits.seconds_left, graph.vertex_count // 20
-    found = order(graph, "search", time=time, effort=effort, seed=seed, threads=limits.threads)
-    if getattr(found, "interrupted", False):
-        limits.stop("interrupt")
-    return found.vertices
 
 
 def exact_order(graph: Graph, request: Request) -> Elimination:
@@ -112,6 +99,7 @@ def exact_order(graph: Graph, request: Request) -> Elimination:
     held = Elimination(graph, chordal_order(Graph.from_edges(graph.labels, fill), request.last))
     reached = held.width if request.objective == "width" else held.table_size
     held.lower, held.trace, held.optimal = found.lower, found.trace, reached == found.lower
+    held.interrupted = found.interrupted
     return held
 
 

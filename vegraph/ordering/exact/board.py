@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +17,14 @@ from vegraph.graph.separators import Split
 from vegraph.ordering import bounds_improved
 from vegraph.ordering.bounds import descend
 from vegraph.ordering.exact.edges import contracted_order
+from vegraph.ordering.exact.heuristics import greedy_orders
 from vegraph.ordering.exact.limits import Limits
 from vegraph.ordering.exact.parts import Part, Remainder
-from vegraph.ordering.greedy import Score, greedy_order
+from vegraph.ordering.greedy import Score
 
 LEAST_DEGREE, IMPROVED_GRAPH, EXHAUSTIVE = "least degree", "improved graph", "exhaustive search"
 MOST_FILL = 20_000_000  # entries of a filled graph that is searched for separators
 _DEEPEST = 14  # rounds of reducing and splitting
-_GREEDY_UP_TO = 300_000  # entries of the filled graph; above this, min-fill can take long
 
 
 class Proof(NamedTuple):
@@ -104,7 +104,7 @@ class Board:
             self._bound_by_degree(part)
         if part.depth < _DEEPEST and self._reduce(part, width):
             return
-        for elimination in self._orders(part):
+        for elimination in greedy_orders(part, (Score.FILL, Score.DEGREE), self.seed + part.depth):
             self.improve(part, elimination)
             if part.best.width <= self.lower or self.limits.reached():
                 return
@@ -122,15 +122,6 @@ class Board:
         child.best = Elimination(reduction.minor.graph, order)
         self._divide(part, np.concatenate((reduction.removed, reduction.kept)), [(child, width)])
         return True
-
-    def _orders(self, part: Part) -> Iterator[Elimination]:
-        graph = part.graph
-        if part.best.step_sizes.sum() <= _GREEDY_UP_TO:
-            for score in (Score.FILL, Score.DEGREE):
-                tiers, seed = np.zeros_like(graph.states), self.seed + part.depth
-                yield part.minimal(greedy_order(graph.adjacency, graph.states, tiers, score, seed))
-        else:
-            yield part.minimal(part.best.vertices)
 
     def _split(self, part: Part, width: int, elimination: Elimination) -> bool:
         # However deep it lies, a part that is not connected has to be split: the solver relies on that.

@@ -6,6 +6,7 @@ two neighbours into one with the fewer states, or deleting a vertex, never raise
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,20 +17,23 @@ from vegraph.graph.core import Graph
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import Minor
 from vegraph.graph.separators import Split
-from vegraph.ordering.api import order
+from vegraph.ordering.bounds import minor_min_width
 from vegraph.ordering.exact.bags import PAUSED
 from vegraph.ordering.exact.blocks import SMALLEST_FIRST
 from vegraph.ordering.exact.board import MOST_FILL
+from vegraph.ordering.exact.edges import contracted_order
+from vegraph.ordering.exact.heuristics import first_order, greedy_orders, searched
 from vegraph.ordering.exact.limits import WORK_PER_EFFORT, Limits
 from vegraph.ordering.exact.parts import MOST_VERTICES, Part
 from vegraph.ordering.exact.recursion import SLICE
 from vegraph.ordering.exact.solver import Allowance, Solver
 from vegraph.ordering.exact.triangulations import closed_neighbourhoods
-from vegraph.ordering.greedy import Score, greedy_order
+from vegraph.ordering.greedy import Score
 
 _EXACT_FLOATS = 2**53  # the solver adds costs as floats
 _FIRST_MINOR, _MINOR_GROWTH = 20, 1.12
 _SOLVER_ALONE_UNTIL = 4 * SLICE
+_WORK_PER_ATOM = 60_000
 
 
 def exact_size(elimination: Elimination) -> int:
@@ -54,11 +58,10 @@ class _Atom:
         if (size := exact_size(found)) < self.upper:
             self.part.best, self.upper = found, size
 
-    def search(self, time: float | None, seed: int) -> int:
-        effort = self.effort = min(2 * self.effort, 1000)
-        settings = {"objective": "table-size", "effort": effort, "time": time, "seed": seed, "threads": 1}
-        self.improve(order(self.part.graph, "search", start=self.part.best, **settings).vertices)  # type: ignore[arg-type]
-        return effort * WORK_PER_EFFORT
+    def search(self, limits: Limits, rng: np.random.Generator) -> int:
+        self.effort = min(2 * self.effort, 1000)
+        self.improve(searched(self.part, "table-size", self.effort, limits, rng).vertices)
+        return self.effort * WORK_PER_EFFORT
 
     def solve(self) -> Iterator[int]:
         """Run the dynamic program to its end, yielding the work of each slice."""
@@ -77,16 +80,19 @@ class _Atom:
 
     def _prove(self) -> Iterator[int]:
         graph, size = self.part.graph, float(_FIRST_MINOR)
-        merges = _weighted_merges(graph) if graph.vertex_count > size * _MINOR_GROWTH else None
-        while merges is not None and size * _MINOR_GROWTH < min(graph.vertex_count, MOST_VERTICES):
-            minor = Minor.from_merges(graph, *(steps[: -int(size)].copy() for steps in merges))
+        merges: list[tuple[int, int]] = []
+        while size * _MINOR_GROWTH < min(graph.vertex_count, MOST_VERTICES):
+            if not merges:
+                yield from _merge_lightest(graph, merges)
+            minor = Minor.from_merges(graph, *ints(merges[: -int(size)]).T.copy())
             states = np.full(minor.vertex_count + 1, graph.states.max())
             np.minimum.at(states, minor.owner, graph.states)
-            smaller = _Atoms(minor.graph.with_states(states[:-1]), self._allowance)
+            start = contracted_order(self.part.best.vertices, minor.owner, minor.vertex_count)
+            smaller = _Atoms(Elimination(minor.graph.with_states(states[:-1]), start), self._allowance)
+            yield from smaller.divide()
             for atom in smaller.atoms:
                 yield from atom.solve()
             self.lower, size = max(self.lower, smaller.lower), size * _MINOR_GROWTH
-            yield 200_000
         if graph.vertex_count <= MOST_VERTICES:
             yield from self.solve()
 
@@ -94,22 +100,27 @@ class _Atom:
 class _Atoms:
     """A graph in which every vertex has two states or more, with the atoms that are not complete."""
 
-    def __init__(self, graph: Graph, allowance: Allowance, start: Ints | None = None) -> None:
-        self._root = Part(Elimination(graph, np.arange(graph.vertex_count) if start is None else start))
-        self._root.best = _greedy(self._root)
-        best, parts = self._root.best, [self._root]
-        if best.fill_edges == 0:
-            parts = []
-        elif best.step_sizes.sum() <= MOST_FILL:
-            split = Split(best, None)
-            parts = [Part((self._root, piece)) for piece in split.pieces]
-            self._root.division = split.order, parts
-        for part in parts:
-            part.best = _greedy(part) if part is not self._root else best
-        self.atoms = [_Atom(part, allowance) for part in parts]
-        # What the rest adds to the atoms' sizes is the same for all minimal triangulations.
-        exact = all(part.graph.vertex_count <= MOST_VERTICES for part in parts)
-        self._rest = exact_size(self.best) - sum(atom.upper for atom in self.atoms) if exact else None
+    def __init__(self, start: Elimination, allowance: Allowance) -> None:
+        self._root, self._allowance = Part(start), allowance
+        self.atoms: list[_Atom] = []
+        states = np.sort(start.graph.states).tolist()
+        self._least = max(sum(states), math.prod(states[: minor_min_width(start.graph) + 1]) * bool(states))
+        # What the rest adds to the atoms' sizes, which is the same for all minimal triangulations.
+        self._rest = exact_size(start) if start.fill_edges == 0 else None
+
+    def divide(self) -> Iterator[int]:
+        root = self._root
+        if self._rest is not None or root.best.step_sizes.sum() > MOST_FILL:
+            return
+        root.best = _greedy(root)
+        split = Split(root.best, None)
+        root.division = split.order, [Part((root, piece)) for piece in split.pieces]
+        for part in root.division[1]:
+            yield _WORK_PER_ATOM
+            part.best = _greedy(part)
+            self.atoms.append(_Atom(part, self._allowance))
+        if all(atom.part.graph.vertex_count <= MOST_VERTICES for atom in self.atoms):
+            self._rest = exact_size(self.best) - sum(atom.upper for atom in self.atoms)
 
     @property
     def best(self) -> Elimination:
@@ -117,94 +128,97 @@ class _Atoms:
 
     @property
     def lower(self) -> int:
-        bounds = [atom.lower for atom in self.atoms]
-        return max(*bounds, 0, 0 if self._rest is None else self._rest + sum(bounds))
+        rest, bounds = self._rest, [atom.lower for atom in self.atoms]
+        return max(self._least, *bounds, 0 if rest is None else rest + sum(bounds))
 
     def note(self) -> str:
-        upper = (self._rest or 0) + sum(atom.upper for atom in self.atoms)
-        return f"{units.count(self.lower)} to {units.count(upper)}"
+        if self._rest is None:
+            return ""
+        return (
+            f"{units.count(self.lower)} to {units.count(self._rest + sum(atom.upper for atom in self.atoms))}"
+        )
 
 
 def _greedy(part: Part) -> Elimination:
-    graph, tiers = part.graph, np.zeros_like(part.graph.states)
-    scores = (Score.WEIGHTED_FILL, Score.FILL, Score.WEIGHT)[2 * (graph.vertex_count > MOST_VERTICES) :]
-    orders = [greedy_order(graph.adjacency, graph.states, tiers, score) for score in scores]
-    return min(map(part.minimal, [*orders, part.best.vertices]), key=lambda each: each.log2_table_size)
+    orders = greedy_orders(part, (Score.WEIGHTED_FILL, Score.FILL, Score.WEIGHT), 0)
+    return min([*orders, part.minimal(part.best.vertices)], key=lambda each: each.log2_table_size)
 
 
-def _weighted_merges(graph: Graph) -> tuple[Ints, Ints]:
-    """Merge or delete the vertex with the smallest table, so as to keep the most weight on the edges."""
+def _merge_lightest(graph: Graph, merges: list[tuple[int, int]]) -> Iterator[int]:
+    """Merge or delete the vertex with the smallest table, keeping the most weight on the edges. Yields work."""
     around = [set(row) for row in rows(*graph.adjacency)]
     weight = np.log(graph.states).tolist()
     mass = np.array([weight[v] + sum(weight[u] for u in row) for v, row in enumerate(around)])
-    merged, targets = [], []
 
     def gain(vertex: int, target: int) -> float:
         least = min(weight[vertex], weight[target])
-        joined = sum(weight[u] for u in around[vertex] - around[target] - {target})
+        joined = sum(weight[u] for u in around[vertex] - around[target] if u != target)
         return least * joined - (weight[target] - least) * (mass[target] - weight[target] - weight[vertex])
 
     for _ in around:
         vertex = int(mass.argmin())
         target = max([(0.0, 0.0, -1), *((gain(vertex, u), -mass[u], u) for u in around[vertex])])[2]
-        changed = set(around[vertex])
         for other in around[vertex]:
             around[other].remove(vertex)
+            mass[other] -= weight[vertex]
         if target >= 0:
-            for other in around[vertex] - {target}:
+            if weight[vertex] < weight[target]:
+                mass[[target, *around[target]]] -= weight[target] - weight[vertex]
+                weight[target] = weight[vertex]
+            for other in around[vertex] - around[target] - {target}:
                 around[other].add(target)
                 around[target].add(other)
-            weight[target] = min(weight[target], weight[vertex])
-            changed |= around[target]
-        for other in changed:
-            mass[other] = weight[other] + sum(weight[u] for u in around[other])
+                mass[other] += weight[target]
+                mass[target] += weight[other]
         mass[vertex] = np.inf
-        merged.append(vertex)
-        targets.append(target)
-    return ints(merged), ints(targets)
+        merges.append((vertex, target))
+        yield 2000 + 5 * len(around[vertex]) ** 2
 
 
 def _narrow(atoms: _Atoms, limits: Limits, seed: int) -> None:
     """Take the atoms in turn, and prove or search, whichever is behind."""
-    waiting, rng = list(atoms.atoms), np.random.default_rng(seed)
-    waiting.sort(key=lambda atom: -atom.part.graph.vertex_count)
-    turn = len(waiting)
+    for work in atoms.divide():
+        limits.work += work
+        if limits.reached():
+            return
+    rng, waiting = np.random.default_rng(seed), deque(atoms.atoms)
     while waiting and not limits.reached():
-        turn = (turn - 1) % len(waiting)
-        atom = waiting[turn]
+        atom = waiting.popleft()
         if atom.proving > 2 * atom.searching:
-            work = atom.search(limits.seconds_left, int(rng.integers(2**31)))
+            work = atom.search(limits, rng)
             atom.searching += work
         else:
             work = next(atom.steps, -1)
             atom.proving += work
         limits.work += work
-        if work < 0 or atom.lower == atom.upper:
-            waiting.pop(turn)
+        if work >= 0 and atom.lower < atom.upper:
+            waiting.append(atom)
 
 
 def least_table_size(graph: Graph, limits: Limits, seed: int, start: Ints | None) -> Elimination:
     """An ordering, with ``lower`` and ``optimal`` set. Vertices with one state are left out of the proof."""
-    kept, single = np.flatnonzero(graph.states > 1), np.flatnonzero(graph.states == 1)
-    core = Minor.induced(graph, kept)
-    begin = None if start is None else core.owner[start][core.owner[start] >= 0]
-    atoms = _Atoms(core.graph.with_states(graph.states[kept]), Allowance(limits.memory), begin)
-    if atoms.atoms:
+    kept = np.flatnonzero(graph.states > 1)
+    minor = Minor.induced(graph, kept)
+    core = minor.graph.with_states(graph.states[kept]) if len(kept) < graph.vertex_count else graph
+    given = [] if start is None else [contracted_order(start, minor.owner, len(kept))]
+    starts = [Elimination(core, each) for each in (first_order(core, limits, seed, "table-size"), *given)]
+    atoms = _Atoms(min(starts, key=lambda each: each.log2_table_size), Allowance(limits.memory))
+    if not limits.reached():
         limits.run([lambda: _narrow(atoms, limits, seed)], "table size", atoms.note)
-    lower, found = atoms.lower, Elimination(graph, np.concatenate((kept[atoms.best.vertices], single)))
-    if len(single):
-        found, lower = _with_single_states(graph, kept, atoms.best), max(lower, 1)
-    found.lower, found.optimal = lower, lower == exact_size(found)
-    found.trace = [(limits.elapsed, found.log2_table_size)]
+    lower, found = atoms.lower, atoms.best
+    if core is not graph:
+        found, lower = _with_single_states(graph, kept, found, limits), max(lower, 1)
+    found.lower = lower
+    found.optimal = found.log2_table_size <= lower.bit_length() + 1 and lower == exact_size(found)
+    found.trace, found.interrupted = [(limits.elapsed, found.log2_table_size)], limits.reason == "interrupt"
     return found
 
 
-def _with_single_states(graph: Graph, kept: Ints, core: Elimination) -> Elimination:
+def _with_single_states(graph: Graph, kept: Ints, core: Elimination, limits: Limits) -> Elimination:
     """Vertices with one state add no cells, but where they go can change the number of cliques."""
-    single = np.flatnonzero(graph.states == 1)
-    inner = kept[core.vertices]
+    inner, single = kept[core.vertices], np.flatnonzero(graph.states == 1)
     orders = [np.concatenate((inner, single)), np.concatenate((single, inner))]
-    best = min((Elimination(graph, vertices) for vertices in orders), key=exact_size)
-    if exact_size(best) > exact_size(core):
-        best = order(graph, "search", objective="table-size", effort=20, threads=1, start=best)
+    best = min((Elimination(graph, vertices) for vertices in orders), key=lambda each: each.log2_table_size)
+    if best.log2_table_size > core.log2_table_size:
+        best = searched(Part(best), "table-size", 20, limits, np.random.default_rng(0))
     return best

@@ -8,10 +8,10 @@ import numpy as np
 from vegraph.graph.bitset import bit_rows
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import Minor
-from vegraph.ordering.api import order
 from vegraph.ordering.bounds import descend
 from vegraph.ordering.exact.board import EXHAUSTIVE, Board, Proof
 from vegraph.ordering.exact.edges import contracted_order
+from vegraph.ordering.exact.heuristics import searched
 from vegraph.ordering.exact.limits import WORK_PER_EFFORT
 from vegraph.ordering.exact.parts import MOST_VERTICES, Part
 from vegraph.ordering.exact.recursion import SLICE, Attempt, Recursion, Step
@@ -113,9 +113,7 @@ class _Attack:
     def _search(self, _: int) -> int:
         part, n = self._part, self._part.graph.vertex_count
         effort = self._effort = min(2 * self._effort + n // 50, max(500, n // 10))
-        seed, time = int(self._rng.integers(2**31)), self._board.limits.seconds_left
-        found = order(part.graph, "search", effort=effort, time=time, seed=seed, threads=1, start=part.best)
-        self._board.improve(part, found)
+        self._board.improve(part, searched(part, "width", effort, self._board.limits, self._rng))
         return effort * WORK_PER_EFFORT
 
     def _report(self, step: Step, width: int) -> None:
