@@ -12,7 +12,7 @@ from vegraph.inference.question import Question
 from vegraph.ordering.api import order
 from vegraph.ordering.greedy import Score, greedy_order
 from vegraph.plan.compiler import Goal, Plan, compile_plan
-from vegraph.plan.problem import Problem
+from vegraph.plan.problem import Problem, applicable
 
 _EFFORT_A_SECOND = 1000
 _PRODUCTS_A_GREEDY_STEP = 3000  # what ordering and planning one variable takes, counted in products
@@ -26,7 +26,8 @@ _WITHIN_REACH = 30  # times the time allowed
 def plan_for(question: Question, problem: Problem, goal: Goal) -> Plan:
     if question.chooses_order:
         return _worthwhile_plan(question, problem, goal)
-    method = "search" if question.order is None else problem.applicable(question.order)
+    method = "search" if question.order is None else question.order
+    method = applicable(method, problem.network.variables, problem.graph.labels)
     objective = "time" if method == "search" else None
     found = _orderer(question, problem, goal)(
         method, objective=objective, time=question.time, seed=question.seed

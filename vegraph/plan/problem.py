@@ -67,20 +67,6 @@ class Problem:
     def factor_count(self) -> int:
         return self.network.factor_count - int((~self.needed).sum())
 
-    def applicable(self, method: Any) -> Any:
-        """An ordering method as it is, or a list of variables without those that are observed or pruned."""
-        if not is_listed(method):
-            return method
-        variables = self.network.variables
-        numbers = [
-            variables.number(name) for name in (method.order if isinstance(method, Elimination) else method)
-        ]
-        if len(set(numbers)) < len(numbers):
-            raise InputError(
-                f"the ordering lists {variables[int(np.bincount(numbers).argmax())]} more than once"
-            )
-        return variables.pick(v for v in numbers if self.cut.local[v] >= 0)
-
     def fixing(self, variables: Ints, states: Ints) -> "Problem":
         """One slice. Its cut leads back to this problem's tables, and not to the network."""
         tables = self.cut.tables
@@ -92,6 +78,14 @@ class Problem:
 def is_listed(method: object) -> bool:
     """Whether an ordering is given as its variables, and not as a way to find them."""
     return isinstance(method, Elimination | Iterable) and not isinstance(method, str)
+
+
+def applicable(method: Any, everything: Labels, left: Labels) -> Any:
+    """An ordering method as it is, or a list of variables without those that are observed or pruned."""
+    if not is_listed(method):
+        return method
+    listed = method.order if isinstance(method, Elimination) else method
+    return [name for name in everything.pick(map(everything.number, listed)) if name in left]
 
 
 def pose(

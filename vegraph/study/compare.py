@@ -236,7 +236,7 @@ def _carry_out(trials: list[Trial]) -> list[Row]:
                 with located(trial.row["ordering"]):
                     trial.score()
                 scored.append(trial)
-                if getattr(trial.elimination, "interrupted", False):  # the search returned its best so far
+                if trial.elimination.interrupted:  # the search returned its best so far
                     raise KeyboardInterrupt
             for done, trial in enumerate(sorted(trials, key=lambda trial: _expense(trial.row)), len(trials)):
                 if trial.row["status"] is None:

@@ -16,6 +16,7 @@ from vegraph.base.table import Shown, Table
 from vegraph.cost.bound import textbook_bound
 from vegraph.graph.core import Model
 from vegraph.graph.elimination import EXACT_BELOW, Elimination
+from vegraph.plan.problem import applicable
 from vegraph.study import explanation_text as text
 from vegraph.study.explanation_question import Question, Term
 from vegraph.study.explanation_values import Values
@@ -126,7 +127,7 @@ class Explanation(Shown):
     def bound(self) -> tuple[int | None, float]:
         """m·k^(w+1), if it is below 2^63, and its logarithm to base 2."""
         most_states = int(self.question.graph.states.max(initial=1))
-        return textbook_bound(len(self.question.terms), most_states, self.width)
+        return textbook_bound(self.question.factor_count, most_states, self.width)
 
     @cached_property
     def steps(self) -> list[WorkedStep]:
@@ -306,13 +307,11 @@ def explain(
 def _eliminate(question: Question, order: Any, search: dict[str, Any]) -> Elimination:
     from vegraph.ordering.api import order as choose_order
 
+    method = applicable(order, question.whole.labels, question.graph.labels)
+    elimination = choose_order(question.graph, method, last=question.held, **search)
     if isinstance(order, Elimination):
-        elimination = _eliminate(question, order.order, search)
         elimination.method = order.method
-        return elimination
-    if not isinstance(order, str) and not callable(order):
-        order = [label for label in map(question.label, order) if label in question.graph.labels]
-    return choose_order(question.graph, order, last=question.held, **search)
+    return elimination
 
 
 def _exact(count: int) -> int | None:

@@ -114,6 +114,13 @@ class Question:
             return f"P({listing(self.observations, 5)})"
         return "the sum over all variables" if self.directed else "the partition function"
 
+    @property
+    def factor_count(self) -> int:
+        """As many as ``terms``, which a large graph takes long to write out."""
+        if self.network or self.directed:
+            return (self.network.factor_count if self.network else self.whole.vertex_count) - len(self.pruned)
+        return self.whole.edge_count + int((np.diff(self.whole.adjacency.start) == 0).sum())
+
     @cached_property
     def terms(self) -> list[Term]:
         """The factors at the start. A plain graph has one for each edge, and a DAG one for each vertex."""
@@ -159,7 +166,7 @@ class Question:
             if lower < upper:
                 from vegraph.ordering.api import order
 
-                upper = min(upper, order(self.graph, "min-fill", threads=1).width)
+                upper = min(upper, order(self.graph, "min-degree").width)
             if lower < upper and self.graph.vertex_count <= _PROOF_VERTICES:
                 from vegraph.ordering.exact.api import treewidth
 

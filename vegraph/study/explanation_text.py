@@ -112,7 +112,7 @@ def setting(explanation: "Explanation") -> Table:
         facts.append(
             ["pruned", f"{listing(question.pruned, MOST_NAMES)}: {why} (--no-prune keeps everything)"]
         )
-    if len(question.terms) <= 2 * _PROFILE_FROM:
+    if question.factor_count <= 2 * _PROFILE_FROM:
         facts.append(["factors", product(question.terms, 2 * _PROFILE_FROM)])
     if marriages := question.marriages:
         facts.append(["marriages", edge_list(marriages, 8)])
@@ -156,7 +156,7 @@ def summary(explanation: "Explanation") -> Table:
     cliques = f"{count:,}"
     if 0 < count <= 12:
         cliques = ", ".join(f"{{{listing(clique, MOST_NAMES)}}}" for clique in explanation.cliques)
-    factors, states = len(explanation.question.terms), explanation.question.graph.states.max(initial=1)
+    factors, states = explanation.question.factor_count, explanation.question.graph.states.max(initial=1)
     bound = f"m·k^(w+1) = {factors:,}·{states:,}^{explanation.width + 1} = {units.count(*explanation.bound)}"
     facts = [
         ["maximal cliques", cliques],

@@ -53,11 +53,11 @@ class Subject:
                 if self.query or self.evidence:
                     raise
                 self.notes.append(f"The model has no tables, and nothing was run: {refusal}.")
-                self.name = self.graph.name
+                self.name, self.variables = self.graph.name, self.graph.labels
                 self.last, self.factor_count = [], _factor_count(self.graph)
                 return
             self.notes.append(f"The model has no tables: it was timed with random tables (seed {seed}).")
-        self.network, self.name = model, model.name
+        self.network, self.name, self.variables = model, model.name, model.variables
         self.problem = pose(model, self.query, self.evidence, prune=self.prune, evidence_last=evidence_last)
         self.graph, self.factor_count = self.problem.graph, self.problem.factor_count
         self.last = list(self.problem.last)

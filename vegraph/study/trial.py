@@ -15,7 +15,7 @@ from vegraph.inference.executor import execute
 from vegraph.inference.question import OverMemory, OverTime
 from vegraph.ordering.api import order
 from vegraph.plan.compiler import Plan, compile_plan
-from vegraph.plan.problem import impossible
+from vegraph.plan.problem import applicable, impossible
 from vegraph.study import timing
 from vegraph.study.rows import ERROR, NOT_RUN, OK, OVER_MEMORY, OVER_TIME, VARIABLE_ELIMINATION, new_row
 from vegraph.study.settings import Settings
@@ -68,7 +68,7 @@ class Trial:
 
     def _find(self) -> Elimination:
         subject, (objective, time, effort) = self.subject, self.settings[:3]
-        method = subject.problem.applicable(self.method) if subject.problem else self.method
+        method = applicable(self.method, subject.variables, subject.graph.labels)
         if time is None and effort is None:
             effort = subject.default_effort if method == "search" else None
             time = _EXACT_SECONDS if method == "exact" else None

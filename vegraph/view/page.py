@@ -123,7 +123,7 @@ def _moments(explanation: Explanation, stage: scenes.Stage | None, most_cells: i
     """What the page says before the first step, and at each step."""
     total = units.count(explanation.cells)
     start = (
-        f"{len(explanation.question.terms):,} factors, and {explanation.step_count:,} variables to sum out."
+        f"{explanation.question.factor_count:,} factors, and {explanation.step_count:,} variables to sum out."
     )
     moments: list[dict[str, Any]] = [
         {"title": "Start", "lines": [start], "cost": f"0 of {total} cells", "share": 0, "scope": []}
