@@ -1,4 +1,4 @@
-"""Whole commands: the first `compare` with an empty kernel cache, and then each command on a small network."""
+"""Whole commands: the first `compare` with an empty kernel cache, then each command on a small network."""
 
 import os
 import subprocess

@@ -17,7 +17,7 @@ _ROWS = "A CSV table of evidence, with variables in its header. Gives the margin
 
 def command(
     model: options.Model,
-    variables: Annotated[list[str] | None, Argument(metavar="[VAR]...", help="The query variables.")] = None,
+    variables: Annotated[list[str] | None, Argument(metavar="VAR", help="The query variables.")] = None,
     evidence: options.Evidence = None,
     evidence_file: options.EvidenceFile = None,
     evidence_rows: Annotated[Path | None, Option(help=_ROWS)] = None,

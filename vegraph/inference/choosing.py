@@ -17,10 +17,11 @@ from vegraph.plan.problem import Problem, applicable
 _EFFORT_A_SECOND = 1000
 _PRODUCTS_A_GREEDY_STEP = 3000  # what ordering and planning one variable takes, counted in products
 _SEARCH_FROM = 0.01  # seconds
-_EXPECTED_SAVING = 0.25  # of the predicted time
+# The share of the predicted time that more search is expected to save. It halves after each round in vain.
+_MOST_SAVING, _LEAST_SAVING = 0.25, 0.02
+_TELLING_FROM = 0.2  # seconds of a round whose failure says something
 _LONGEST_SEARCH = 120.0
-_LONGEST_SEARCH_IN_VAIN = 2.0  # while the plan is far beyond the time allowed
-_WITHIN_REACH = 30  # times the time allowed
+_LONGEST_SEARCH_BEFORE_REFUSAL = 2.0  # while the plan would take longer than is allowed
 
 
 def plan_for(question: Question, problem: Problem, goal: Goal) -> Plan:
@@ -37,20 +38,22 @@ def plan_for(question: Question, problem: Problem, goal: Goal) -> Plan:
 
 def search_while_it_pays(question: Question, best: Plan, runs: int = 1) -> Plan:
     """Search in rounds of growing length, while the time spent is less than the saving to be expected."""
-    problem, spent, seed = best.problem, 0.0, question.seed
+    problem, spent, seed, saving = best.problem, 0.0, question.seed, _MOST_SAVING
     if runs * _price(best) < _SEARCH_FROM:
         return best
     search, start = _orderer(question, problem, best.goal), Elimination(problem.graph, best.order)
     # The first Ctrl-C ends the search, and a second one the run.
     while not (start.optimal or start.interrupted):
         price = runs * _price(best)
-        in_reach = price < _WITHIN_REACH * question.max_run
-        allowed = min(_EXPECTED_SAVING * price, _LONGEST_SEARCH if in_reach else _LONGEST_SEARCH_IN_VAIN)
+        longest = _LONGEST_SEARCH if price < question.max_run else _LONGEST_SEARCH_BEFORE_REFUSAL
+        allowed = min(saving * price, longest)
         seconds = min(max(2 * spent, _SEARCH_FROM), allowed - spent)
         if seconds < 0.25 * spent:
             break
         start = search("search", objective="time", start=start, effort=seconds * _EFFORT_A_SECOND, seed=seed)
         best = min(best, compile_plan(problem, start.vertices, best.goal), key=_price)
+        if seconds >= _TELLING_FROM and runs * _price(best) > price - seconds:
+            saving = max(saving / 2, _LEAST_SAVING)
         spent, seed = spent + seconds, seed + 1
     return best
 

@@ -146,7 +146,7 @@ class Result(Shown):
             facts.append(["log10 value", f"{self.log10_value:.6f}"])
         how = self.algorithm + (", exact" if self.exact else ", approximate")
         if self.converged is not None:
-            how += f"; {'converged' if self.converged else 'NOT converged'} after {self.iterations} sweeps"
+            how += f"; {'converged' if self.converged else 'NOT converged'} at sweep {self.iterations}"
         if self.samples is not None:
             how += f"; {self.samples:,} samples, effectively {self.effective_samples:,.0f}"
         if self.slices is not None and self.slices > 1:
