@@ -175,7 +175,7 @@ def test_a_price_chooses_among_the_finalists():
 
 
 def test_a_network_is_priced_by_its_plan(monkeypatch):
-    network, prices, price = vg.load("grid:rows=11,cols=11,states=2-5"), [], api._predicted_seconds
+    network, prices, price = vg.load("grid:rows=15,cols=15,states=2-5"), [], api._predicted_seconds
     monkeypatch.setattr(api, "_predicted_seconds", lambda *given: prices.append(price(*given)) or prices[-1])
     found = vg.order(network, "search", objective="time", effort=300)
     assert len(prices) > 1

@@ -32,6 +32,7 @@ class Request:
     last: Ints  # distinct vertex numbers, to be eliminated after all the others
     start: Ints | None = None  # an ordering to improve on
     price: Callable[[Ints], float] | None = None  # predicted seconds of an ordering's plan
+    stop: Callable[[], bool] | None = None  # asked often, from any thread; true ends a search
 
     def hold_last(self, vertices: Ints, vertex_count: int) -> Ints:
         """Move the held vertices to the end of an ordering, and add any of them that it lacks."""

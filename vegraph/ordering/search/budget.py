@@ -3,7 +3,7 @@
 import math
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from vegraph.base import clock
@@ -17,7 +17,10 @@ _ENDLESS = 1e14
 class Budget:
     """Without a time limit, nothing here reads the clock, so every choice made from it repeats."""
 
-    def __init__(self, time: float | None, effort: float | None) -> None:
+    def __init__(
+        self, time: float | None, effort: float | None, stop: Callable[[], bool] | None = None
+    ) -> None:
+        self._stop = stop
         self.started = clock.now()
         self.seconds = DEFAULT_SECONDS if time is None and effort is None else time
         self.timed = self.seconds is not None
@@ -28,14 +31,17 @@ class Budget:
         self._most = _ENDLESS if effort is None else min(effort * WORK_PER_EFFORT, _ENDLESS)
 
     def expired(self) -> bool:
-        return self.stopped or (self.timed and clock.now() >= self.deadline)
+        return self.left_by_clock() == 0
+
+    def left_by_clock(self) -> float:
+        """The work that one thread has time for. Effort has no part in it, so running tasks may read it."""
+        if self.stopped or (self._stop is not None and self._stop()):
+            return 0.0
+        return max((self.deadline - clock.now()) * WORK_PER_SECOND, 0.0) if self.timed else math.inf
 
     def left(self) -> float:
         """The work that one more task can do."""
-        work = self._most - self.spent
-        if self.timed:
-            work = min(work, (self.deadline - clock.now()) * WORK_PER_SECOND)
-        return 0.0 if self.stopped else max(work, 0.0)
+        return max(min(self._most - self.spent, self.left_by_clock()), 0.0)
 
     def total(self) -> float:
         """The work of all threads from start to end."""

@@ -41,7 +41,7 @@ def search_order(graph: Graph, request: Request) -> Elimination:
 class _Search:
     def __init__(self, graph: Graph, request: Request) -> None:
         self.graph, self.request = graph, request
-        self.budget, self.goal = Budget(request.time, request.effort), Goal(graph, request)
+        self.budget, self.goal = Budget(request.time, request.effort, request.stop), Goal(graph, request)
         self.trace: list[tuple[float, float]] = []
         self.lines: list[Line] = []
         self.lower: int | None = None

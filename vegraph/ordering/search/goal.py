@@ -24,6 +24,16 @@ class Scored:
         """The vertices, with each subtree of the elimination tree in one run."""
         return self.elimination.vertices[symbolic.postorder(self.elimination.parent)[0]]
 
+    def around_costliest(self, share: float) -> Ints:
+        """The subtree of the costliest bag, grown upward while it has at most a share of the vertices."""
+        parent, step = self.elimination.parent, int(self.elimination.step_log2_cells.argmax())
+        visits, first = symbolic.postorder(parent)
+        size = np.empty(len(visits), np.int64)
+        size[visits] = np.arange(1, len(visits) + 1) - first[visits]
+        while parent[step] >= 0 and size[parent[step]] <= share * len(size):
+            step = parent[step]
+        return self.postorder[first[step] : first[step] + size[step]]
+
 
 class Goal:
     def __init__(self, graph: Graph, request: Request) -> None:

@@ -10,6 +10,7 @@ from vegraph.base.arrays import Ints
 from vegraph.ordering.dissection import dissection_order
 from vegraph.ordering.greedy import Score, greedy_prefix
 from vegraph.ordering.search.budget import Budget
+from vegraph.ordering.search.cuts import MOST_CUTS, cut_tiers
 from vegraph.ordering.search.goal import Goal
 from vegraph.ordering.search.sweep import sweep_order
 
@@ -18,9 +19,9 @@ _GREEDY_WORK = 2  # units of the search's work in one of the greedy engine's
 
 @dataclass(frozen=True)
 class Recipe:
-    """A greedy run with some score, a nested dissection or a sweep."""
+    """A greedy run with some score, a nested dissection by METIS or by flow cuts, or a sweep."""
 
-    kind: Score | Literal["dissection", "sweep"]
+    kind: Score | Literal["dissection", "cuts", "sweep"]
     seed: int = 0
     power: float = 0.0
     noise: float = 0.0
@@ -35,7 +36,7 @@ class Recipe:
         vertices, edges = goal.graph.vertex_count, goal.graph.edge_count
         if self.kind == "dissection":
             return 200_000 + 4000 * vertices + 500 * edges
-        if self.kind == "sweep":
+        if self.kind in ("sweep", "cuts"):
             return goal.scoring_work
         degree = 2 * edges / max(vertices, 1)
         probes = min(degree, vertices / 64) if self.kind == Score.FILL else degree * self.counts_fill
@@ -50,9 +51,10 @@ class Recipe:
 
 def repertoire(goal: Goal, seed: int) -> list[Recipe]:
     """One recipe of each kind. On a large graph the quick ones come first."""
-    fill = Score.FILL if goal.uniform else Score.WEIGHTED_FILL
+    fill = _fill_score(goal)
     degree = Score.DEGREE if goal.uniform else Score.WEIGHT
     slow = [Recipe(fill, seed, power=2.0), Recipe(fill, seed, power=1.0)]
+    cuts = Recipe("cuts", seed, power=1.0)
     quick = [
         Recipe(Score.CARDINALITY, seed),
         Recipe("sweep", seed),
@@ -60,7 +62,7 @@ def repertoire(goal: Goal, seed: int) -> list[Recipe]:
         Recipe(degree, seed),
     ]
     min_fill = Recipe(Score.FILL, seed)
-    return [*quick, min_fill, *slow] if is_large(goal) else [min_fill, *slow[::-1], *quick]
+    return [*quick, min_fill, cuts, *slow] if is_large(goal) else [min_fill, *slow[::-1], cuts, *quick]
 
 
 def is_large(goal: Goal) -> bool:
@@ -68,25 +70,54 @@ def is_large(goal: Goal) -> bool:
 
 
 def build(
-    goal: Goal, recipe: Recipe, budget: Budget, most_work: float, widest: float = math.inf
+    goal: Goal,
+    recipe: Recipe,
+    budget: Budget,
+    most_work: float,
+    widest: float = math.inf,
+    within: Ints | None = None,
 ) -> tuple[Ints, float]:
-    """An ordering and the work done. It is only a beginning if the run was too wide or too long."""
+    """An ordering and the work done. It is only a beginning if the run was too wide or too long.
+
+    Flow cuts can be kept ``within`` some vertices, which then come first.
+    """
     graph = goal.graph
     if recipe.kind == "dissection":
         return dissection_order(graph, recipe.seed, recipe.imbalance), recipe.least_work(goal)
     if recipe.kind == "sweep":
         return sweep_order(graph.adjacency, recipe.seed), recipe.least_work(goal)
-    backward, spent = recipe.kind == Score.CARDINALITY, 0.0
+    allowance, backward = _Allowance(budget, most_work), recipe.kind == Score.CARDINALITY
+    if recipe.kind == "cuts":
+        free = np.flatnonzero(goal.tiers == 0) if within is None else np.sort(within)
+        tiers, score = np.full(graph.vertex_count, MOST_CUTS + 1) + goal.tiers, _fill_score(goal)
+        most = int(min(widest, graph.vertex_count))
+        tiers[free] = cut_tiers(graph.adjacency, free, recipe.seed, most, allowance.spend)[free]
+        allowance.most += most_work / 2
+    else:
+        tiers, score = -goal.tiers if backward else goal.tiers, recipe.kind
 
     def go_on(work: int, width: int) -> bool:
-        nonlocal spent
-        spent += _GREEDY_WORK * work
-        return (backward or width <= widest) and spent < most_work and not budget.expired()
+        return allowance.spend(_GREEDY_WORK * work) > 0 and (backward or width <= widest)
 
-    tiers = -goal.tiers if backward else goal.tiers
-    settings = (recipe.kind, recipe.seed, recipe.noise, recipe.power)
+    settings = (score, recipe.seed, recipe.noise, recipe.power)
     found = greedy_prefix(graph.adjacency, graph.states, tiers, *settings, go_on)
-    return (found[::-1].copy() if backward else found), spent
+    return (found[::-1].copy() if backward else found), allowance.spent
+
+
+@dataclass
+class _Allowance:
+    budget: Budget
+    most: float
+    spent: float = 0.0
+
+    def spend(self, work: float) -> float:
+        """Returns the work left."""
+        self.spent += work
+        return min(self.most - self.spent, self.budget.left_by_clock())
+
+
+def _fill_score(goal: Goal) -> Score:
+    return Score.FILL if goal.uniform else Score.WEIGHTED_FILL
 
 
 def completed(goal: Goal, part: Ints, recipe: Recipe) -> Ints:

@@ -18,10 +18,12 @@ from vegraph.ordering.search.goal import Goal, Scored
 from vegraph.ordering.search.improvement import Attempt, improve
 from vegraph.ordering.search.starts import Recipe
 
-_START, _REHEAT, _POLISH = range(3)
+_START, _REHEAT, _POLISH, _CUT = range(4)
 _LINES = 6
+_WIDE = 30  # below this width, annealing finds small cuts by itself
 _STARTS_UNTIL, _RIVALS_UNTIL = 0.6, 0.85  # shares of the budget
 _LEAST_TASKS = 25  # into which the budget is cut
+_CUTS_OVERHEAD = 5e6  # work
 _LARGEST_WINDOW = 3000  # vertices
 _LEAST_WORK, _MOST_WORK = 3e3, 1.5e5  # of an anneal, for each vertex
 
@@ -39,6 +41,7 @@ class Outcome:
     found: Scored | None
     line: Line | Recipe  # the line that was continued, or the start of a new one
     building_work: float = 0.0  # known only afterwards; the rest is charged when the task is planned
+    kind: int = _START  # of the task, for that work
 
 
 Task = Callable[[], Outcome]
@@ -52,7 +55,8 @@ class Strategy:
         self.lines = sorted(first, key=lambda line: line.best.cost)
         self._untried, self._repertoire = untried, starts.repertoire(goal, 0)
         self._rng = np.random.default_rng(goal.request.seed)
-        self._spent = [0.0, 0.0, 0.0]  # on each kind of task
+        self._spent = [0.0] * 4  # on each kind of task
+        self._widths_by_cuts: list[int] = []
         self._building_work: dict[object, float] = {}  # the latest, by kind of recipe
         self._overhead = 4 * goal.scoring_work  # of cutting out a window, putting it back and crossing
 
@@ -64,18 +68,23 @@ class Strategy:
         """The next task, of the kind that is furthest behind its share of the work."""
         if self._untried and starts.is_large(self.goal):
             return self._start()
-        shares = [1.0 if self.budget.used() < _STARTS_UNTIL else 0.02, 1.0, 0.6]
-        kind = min(range(3), key=lambda kind: self._spent[kind] / shares[kind])
-        return (self._start, self._reheat, self._polish)[kind]()
+        used = self.budget.used()
+        shares = {_START: 1.0 if used < _STARTS_UNTIL else 0.02, _REHEAT: 1.0, _POLISH: 0.6}
+        if used < _RIVALS_UNTIL and self._cuts_compete():
+            shares[_CUT] = 3.0
+        kind = min(shares, key=lambda kind: self._spent[kind] / shares[kind])
+        return (self._start, self._reheat, self._polish, self._cut)[kind]()
 
     def absorb(self, outcome: Outcome) -> None:
-        self._charge(_START, outcome.building_work)
+        self._charge(outcome.kind, outcome.building_work)
         found, line, leader = outcome.found, outcome.line, self.lines[0]
         if isinstance(line, Recipe):
             self._building_work[line.kind] = outcome.building_work
         if found is None:
             return
         if isinstance(line, Recipe):
+            if line.kind == "cuts":
+                self._widths_by_cuts.append(found.elimination.width)
             line = Line(found, line)
             self.lines.append(line)
         else:
@@ -98,6 +107,11 @@ class Strategy:
         """A random number whose logarithm is uniform."""
         return low * (high / low) ** self._rng.random()
 
+    def _cuts_compete(self) -> bool:
+        """Whether flow cuts alone come near the best width, as they do on roads and meshes."""
+        widths, best = self._widths_by_cuts, self.best.elimination.width
+        return best > _WIDE and min(widths, default=math.inf) <= best * (1.35 if len(widths) < 3 else 1.12)
+
     def _is_hopeful(self, line: Line) -> bool:
         least = self.best.cost[0]
         return line.best.cost[0] <= (1.2 * least + 1 if self.goal.by_width else least + 2)
@@ -119,6 +133,12 @@ class Strategy:
         if recipe.counts_fill:
             sizes = (line.best.elimination.step_sizes for line in self.lines)
             return max(expected, min(float(np.square(each).sum()) for each in sizes) / 2)
+        if recipe.kind == "cuts":
+            graph, width = self.goal.graph, self.best.elimination.width
+            expected = _CUTS_OVERHEAD + 60 * width * graph.edge_count
+            # A graph far wider than a planar one has no small cuts to find.
+            pays = width < 4 * math.sqrt(graph.vertex_count) and expected < self.budget.total() / 2.5
+            return expected if pays else math.inf
         return expected
 
     def _start(self) -> Task:
@@ -128,9 +148,9 @@ class Strategy:
         if expected > left:
             return self._start() if self._untried else self._reheat()
         attempt = self._broad_attempt(1.0)
-        anneals = attempt.work > 2 * expected and not surveying
+        anneals = attempt.work > expected and not surveying and recipe.kind != "cuts"
         width = self.best.elimination.width
-        widest = 2 * width + 4 if anneals or not goal.by_width else width
+        widest = 2 * width + 4 if anneals or not goal.by_width or recipe.kind == "cuts" else width
         # A search is to be no worse than plain min-fill, so that run may take all that is left.
         most_work = min(left, budget.total() / 3) if recipe.power else left
         self._charge(_START, goal.scoring_work + anneals * (attempt.work + self._overhead))
@@ -143,6 +163,22 @@ class Strategy:
             if anneals and found.elimination.width <= widest:
                 found = cross(goal, found, improve(goal, found, attempt, budget))
             return Outcome(found, recipe, work)
+
+        return task
+
+    def _cut(self) -> Task:
+        """Dissect by flow cuts again: everything, or a subtree that holds a line's costliest bag."""
+        goal, budget, line = self.goal, self.budget, self._pick_line()
+        base, recipe = line.best, Recipe("cuts", self._seed(), power=1.0)
+        afresh = self._rng.random() < 0.45
+        within = base.elimination.vertices if afresh else base.around_costliest(self._between(0.3, 0.9))
+        within, most_work = within[goal.tiers[within] == 0], min(budget.left(), budget.total() / 3)
+        self._charge(_CUT, self._overhead)
+
+        def task() -> Outcome:
+            vertices, work = starts.build(goal, recipe, budget, most_work, 2 * base.elimination.width, within)
+            found = goal.splice(base, vertices[: len(within)]) if 0 < len(within) <= len(vertices) else None
+            return Outcome(found, recipe if afresh else line, work, _CUT)
 
         return task
 

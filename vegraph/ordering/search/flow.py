@@ -1,0 +1,161 @@
+"""Small vertex cuts by growing two sides against a maximum flow, in the manner of FlowCutter.
+
+The lighter side takes all that it can reach, and one vertex of its cut as its new source. The flow is then
+augmented, so the cuts come in order of size, each better balanced than the one before. Seen from a side, a
+vertex v is two nodes: 2v, where paths enter it, and 2v + 1, where they leave it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vegraph.base.arrays import Floats, Ints
+from vegraph.base.jit import hot, inlined, kernel
+from vegraph.graph.adjacency import Adjacency
+
+SIDE = np.dtype(
+    [
+        ("source", "i8"),
+        ("owned", "i8"),  # how many nodes of the queue belong to the side for good
+        ("reached", "i8"),  # how many are in the queue
+        ("cut", "i8"),  # how many vertices are in the cut
+        ("owned_mass", "f8"),
+        ("mass", "f8"),
+        ("work", "i8"),
+    ]
+)
+
+
+class Flow(NamedTuple):
+    """Each array but the last two has a row for each side. Vertices and places count from 1; 0 is none."""
+
+    sides: NDArray[Any]  # (2,) SIDE
+    toward: NDArray[np.int32]  # (2, n) the next vertex toward this side, on the path through a vertex
+    place: NDArray[np.int32]  # (2, 2n) of a node in the queue
+    came_from: NDArray[np.int32]  # (2, 2n) nodes, counted from 0
+    queue: NDArray[np.int32]  # (2, 2n) nodes, counted from 0
+    cut: NDArray[np.int32]  # (2, n) vertices, counted from 0
+    lean: Ints  # (n,) hops to the second side's first source, less hops to the first's
+    mass: Floats  # (n,) summing to 1
+
+
+def empty_flow(lean: Ints, mass: Floats) -> Flow:
+    toward, cut = np.zeros((2, 2, len(mass)), np.int32)
+    place, came_from, queue = np.zeros((3, 2, 2 * len(mass)), np.int32)
+    return Flow(np.zeros(2, SIDE), toward, place, came_from, queue, cut, lean, mass)
+
+
+@inlined
+def _reach(flow: Flow, s: int, node: int, origin: int) -> None:
+    if flow.place[s, np.uint64(node)] == 0:
+        side = flow.sides[s]
+        flow.queue[s, np.uint64(side.reached)], flow.came_from[s, np.uint64(node)] = node, origin
+        side.reached += 1
+        flow.place[s, np.uint64(node)] = side.reached
+
+
+@hot
+def _grow(flow: Flow, graph: Adjacency, s: int) -> int:
+    """Find afresh what a side reaches. Returns a node next to the other side's source, or else -1."""
+    side, target = flow.sides[s], flow.sides[1 - s].source
+    for i in range(side.owned, side.reached):
+        flow.place[s, flow.queue[s, i]] = 0
+    done = side.reached = side.owned
+    side.mass = side.owned_mass
+    _reach(flow, s, 2 * side.source + 1, -1)
+    while done < side.reached:
+        node = flow.queue[s, done]
+        v, before = node >> 1, flow.toward[s, node >> 1]
+        done += 1
+        if node & 1 == 0:
+            _reach(flow, s, 2 * before - 1 if before else node + 1, node)
+            continue
+        side.mass += flow.mass[v]
+        side.work += 20 + 4 * (graph.start[v + 1] - graph.start[v])
+        _reach(flow, s, node - 1, node)
+        for e in range(graph.start[v], graph.start[v + 1]):
+            if graph.neighbours[e] == target:
+                return node
+            _reach(flow, s, 2 * graph.neighbours[e], node)
+    return -1
+
+
+@hot
+def _augment(flow: Flow, s: int, node: int) -> None:
+    """Send one more path from a side's source, through a node, to the other source."""
+    flow.toward[1 - s, node >> 1] = flow.sides[1 - s].source + 1
+    while flow.came_from[s, node] >= 0:
+        origin = flow.came_from[s, node]
+        if node & 1 == 0 and origin == node + 1:
+            flow.toward[0, node >> 1] = flow.toward[1, node >> 1] = 0
+        elif node & 1 == 0:
+            flow.toward[s, node >> 1], flow.toward[1 - s, origin >> 1] = (origin >> 1) + 1, (node >> 1) + 1
+        node = origin
+
+
+@hot
+def _take(flow: Flow, s: int) -> None:
+    """Give a side all that it reaches, and list its cut: the vertices that it enters and cannot leave."""
+    side, kept = flow.sides[s], 0
+    for i in range(side.owned, side.reached):
+        if flow.queue[s, i] & 1 == 0 and flow.place[s, flow.queue[s, i] + 1] == 0:
+            flow.cut[s, side.cut] = flow.queue[s, i] >> 1
+            side.cut += 1
+    for i in range(side.cut):
+        if flow.place[s, 2 * flow.cut[s, i] + 1] == 0:
+            flow.cut[s, kept] = flow.cut[s, i]
+            kept += 1
+    side.owned, side.owned_mass, side.cut = side.reached, side.mass, kept
+    side.work += 30 + 8 * kept
+
+
+@hot
+def _pierce(flow: Flow, s: int) -> int:
+    """The next source: if possible one that opens no new path, and then the one furthest behind; or -1."""
+    other, chosen, best = flow.sides[1 - s], -1, -(2**62)
+    for i in range(flow.sides[s].cut):
+        v = flow.cut[s, i]
+        place = flow.place[1 - s, 2 * v]
+        if place and (place <= other.owned or flow.came_from[1 - s, 2 * v] == 2 * other.source + 1):
+            continue  # it touches the other side
+        merit = flow.lean[v] * (1 - 2 * s) + (0 if place else 2**32)
+        if merit > best:
+            chosen, best = v, merit
+    return chosen
+
+
+@kernel
+def best_cut(
+    flow: Flow, graph: Adjacency, power: float, most: int, work: float, cut: Ints
+) -> tuple[int, float]:
+    """Between two sources that are not neighbours, the cut with the least size / (lighter side ** power).
+
+    Writes it to ``cut``, and returns its size and that ratio. Cuts of over ``most`` vertices are not sought.
+    """
+    paths, s, size, least, stale = 0, 0, 0, np.inf, True
+    while True:
+        node = _grow(flow, graph, s)
+        if node >= 0:
+            _augment(flow, s, node)
+            paths, stale = paths + 1, True
+            if paths > most or paths / 0.5**power >= least or flow.sides[0].work + flow.sides[1].work > work:
+                return size, least
+            continue
+        if stale:
+            _grow(flow, graph, 1 - s)
+        s, stale = (0 if flow.sides[0].mass <= flow.sides[1].mass else 1), False
+        _take(flow, s)
+        side = flow.sides[s]
+        beyond = 1.0 - side.mass
+        for i in range(side.cut):
+            beyond -= flow.mass[flow.cut[s, i]]
+        ratio = side.cut / max(min(side.mass, beyond), 1e-12) ** power
+        if ratio < least:
+            size, least = side.cut, ratio
+            for i in range(size):
+                cut[i] = flow.cut[s, i]
+        source = _pierce(flow, s)
+        if source < 0 or side.mass >= beyond:
+            return size, least
+        side.source = source
