@@ -75,11 +75,15 @@ class Split:
         else:
             wanted = widths > lower
         self.is_proper = len(widths) > 1
-        self.pieces = [Piece(self, *cuts[i : i + 2].tolist(), int(widths[i])) for i in np.flatnonzero(wanted)]
+        self.pieces = [
+            Piece(self, int(cuts[i]), int(cuts[i + 1]), int(widths[i])) for i in np.flatnonzero(wanted)
+        ]
 
     def _cut_until(self, step: int) -> tuple[Ints, Ints, Ints, Ints]:
         n, side = len(self._vertices), min(int(np.diff(self._tree.start).max()), _LARGEST_SEPARATOR)
-        claims = _Claims(*np.full((4, n), -1), np.zeros((side, side), np.int64), np.zeros(2, np.int64))
+        branch, claimed, queue, came_from = np.full((4, n), -1)
+        lacking, counts = np.zeros((side, side), np.int64), np.zeros(2, np.int64)
+        claims = _Claims(branch, claimed, queue, came_from, lacking, counts)
         return _cut(shrinking(self._graph.adjacency), self._tree, claims, self._lower, step)
 
 

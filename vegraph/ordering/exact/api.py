@@ -9,7 +9,7 @@ from vegraph.base.errors import InputError
 from vegraph.graph.core import Graph, Model, as_graph
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import component_numbers
-from vegraph.ordering.api import check_limits as check_limits
+from vegraph.ordering.api import check_limits
 from vegraph.ordering.exact.board import Board
 from vegraph.ordering.exact.heuristics import first_order
 from vegraph.ordering.exact.limits import Limits

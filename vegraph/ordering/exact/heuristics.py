@@ -43,7 +43,9 @@ def searched(
 ) -> Elimination:
     """One slice of the search, from the best order so far."""
     seed, start = int(rng.integers(2**31)), part.best.vertices
-    return _search(part.graph, Request(objective, limits.seconds_left, effort, seed, 1, start[:0], start))
+    return _search(
+        part.graph, Request(objective, None, effort, seed, 1, start[:0], start, stop=limits.reached)
+    )
 
 
 def _search(graph: Graph, request: Request) -> Elimination:

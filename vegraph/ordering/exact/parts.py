@@ -56,6 +56,8 @@ class Part:
     """A graph with its best order so far. Each update is one assignment, so a reader needs no lock."""
 
     def __init__(self, source: "Elimination | tuple[Part, Origin]") -> None:
+        self.parent: Part | None
+        self.origin: Origin | None
         self.parent, self.origin = (None, None) if isinstance(source, Elimination) else source
         self.depth: int = self.parent.depth + 1 if self.parent else 0
         self.division: tuple[Ints, list[Part]] | None = (

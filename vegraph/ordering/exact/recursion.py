@@ -22,8 +22,8 @@ from vegraph.ordering.exact.triangulations import closed_neighbourhoods, minimal
 SLICE = 2_000_000  # the most work between two looks at the clock; a unit is a few nanoseconds
 _FIRST_WORK = 20_000  # on the way down
 _WORK_PER_EDGE = 300_000  # after the i-th edge has failed, i times this
-_SMALLEST_FIRST_SHARE = 0.1
-_HINTS = 8  # orders that a minor inherits
+_SMALLEST_FIRST_SHARE = 0.05
+_HINTS = 12  # orders that a minor inherits
 _OVERHEAD = 10_000
 
 
@@ -114,6 +114,19 @@ class Recursion:
         else:
             return step
         return Step(step.work)
+
+    def suggest(self, order: Ints) -> None:
+        """Pass an order of the top graph down the chain, and drop the levels below one that it settles."""
+        for depth, level in enumerate(self._levels):
+            rows = level.attempt.rows
+            order, _, width = minimal_triangulation(
+                rows, edges.contracted_order(order, level.owner, len(rows))
+            )
+            level.attempt.fresh = [*level.attempt.fresh[1 - _HINTS :], order]
+            if width <= self._width:
+                while len(self._levels) > depth + 1:
+                    self._levels.pop().attempt.restart()
+                return
 
     def restart(self) -> None:
         for level in self._levels:

@@ -145,7 +145,7 @@ def _greedy(part: Part) -> Elimination:
 
 
 def _merge_lightest(graph: Graph, merges: list[tuple[int, int]]) -> Iterator[int]:
-    """Merge or delete the vertex with the smallest table, keeping the most weight on the edges. Yields work."""
+    """Merge or delete the vertex of least table, keeping the most weight on the edges. Yields work."""
     around = [set(row) for row in rows(*graph.adjacency)]
     weight = np.log(graph.states).tolist()
     mass = np.array([weight[v] + sum(weight[u] for u in row) for v, row in enumerate(around)])

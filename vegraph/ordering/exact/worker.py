@@ -113,7 +113,10 @@ class _Attack:
     def _search(self, _: int) -> int:
         part, n = self._part, self._part.graph.vertex_count
         effort = self._effort = min(2 * self._effort + n // 50, max(500, n // 10))
-        self._board.improve(part, searched(part, "width", effort, self._board.limits, self._rng))
+        found = searched(part, "width", effort, self._board.limits, self._rng)
+        self._board.improve(part, found)
+        if self._top.vertex_count <= _FIRST_MINOR and not self._board.finished:
+            self._recursion.suggest(contracted_order(found.vertices, self._top.owner, self._top.vertex_count))
         return effort * WORK_PER_EFFORT
 
     def _report(self, step: Step, width: int) -> None:
