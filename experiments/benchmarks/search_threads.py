@@ -27,7 +27,7 @@ def main() -> None:
 
     ratio, speedup = (harness.geometric_mean(report.column(key)) for key in ("ratio", "speedup"))
     print(f"width on two threads in S over one thread in {FACTOR} S: {ratio:.3f} (target 1.00 at most)")
-    print(f"the same ordering comes {speedup:.2f}x as fast on two threads (target {FACTOR})")
+    print(f"at a fixed effort, the same ordering comes {speedup:.2f}x as fast on two threads")
 
 
 if __name__ == "__main__":

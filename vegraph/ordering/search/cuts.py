@@ -25,8 +25,8 @@ class Part(NamedTuple):
 def cut_tiers(graph: Adjacency, free: Ints, seed: int, most: int, spend: Callable[[float], float]) -> Ints:
     """Tiers for a greedy run: 0 for the parts left whole, and highest for the first cut.
 
-    Only the ``free`` vertices are cut, by at most ``most`` vertices at a time. ``spend`` is told the work just
-    done, and returns the work left.
+    Only the ``free`` vertices are cut, by at most ``most`` vertices at a time. ``spend`` is told the work
+    just done, and returns the work left.
     """
     rng, degrees, tickets = np.random.default_rng(seed), np.diff(graph.start), count()
     power, border_mass, tries = rng.uniform(0.7, 1.3), rng.choice([0.0, 1.0, 2.0, 4.0]), rng.integers(2, 5)

@@ -129,7 +129,7 @@ class Strategy:
         return self._repertoire[self._rng.integers(len(self._repertoire))].varied(self._rng)
 
     def _expected_work(self, recipe: Recipe) -> float:
-        expected = max(2 * recipe.least_work(self.goal), self._building_work.get(recipe.kind, 0))
+        expected = max(1.5 * recipe.least_work(self.goal), self._building_work.get(recipe.kind, 0))
         if recipe.counts_fill:
             sizes = (line.best.elimination.step_sizes for line in self.lines)
             return max(expected, min(float(np.square(each).sum()) for each in sizes) / 2)
