@@ -22,7 +22,7 @@ from vegraph.ordering.exact.triangulations import closed_neighbourhoods, minimal
 SLICE = 2_000_000  # the most work between two looks at the clock; a unit is a few nanoseconds
 _FIRST_WORK = 20_000  # on the way down
 _WORK_PER_EDGE = 300_000  # after the i-th edge has failed, i times this
-_SMALLEST_FIRST_SHARE = 0.05
+_SMALLEST_FIRST_SHARE = 0.03  # of that work, for each edge that has failed
 _HINTS = 12  # orders that a minor inherits
 _OVERHEAD = 10_000
 
@@ -100,7 +100,8 @@ class Recursion:
         level = self._levels[-1]
         work = min(level.credit, SLICE)
         level.credit -= work
-        step = level.attempt.run(width, work, _SMALLEST_FIRST_SHARE, self._allowance)
+        share = min(_SMALLEST_FIRST_SHARE * level.failures, 0.95)
+        step = level.attempt.run(width, work, share, self._allowance)
         if step.obstruction is not None:
             owner = step.obstruction
             for above in reversed(self._levels):
