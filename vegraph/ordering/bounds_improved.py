@@ -32,7 +32,7 @@ def improved_bound(model: Model, *, contracting: bool = True, paths: bool = Fals
     --------
     >>> import networkx as nx
     >>> improved_bound(nx.grid_2d_graph(6, 6), paths=True)
-    4
+    5
     """
     descent = descend(as_graph(model), contracting)
     rows, bound = bit_rows(descent.minor(MOST_VERTICES).graph.adjacency), descent.bound

@@ -73,7 +73,7 @@ def test_threads_agree(monkeypatch):
         ({"time": 0}, "time"),
         ({"time": 0.1}, "time"),
         ({"effort": 20}, "effort"),
-        ({"memory": "1MB"}, "memory"),
+        ({"memory": "500kB"}, "memory"),
     ],
 )
 def test_a_limit_gives_an_interval_with_evidence(limit, reason):

@@ -189,6 +189,8 @@ def find_partners(blocks: Blocks, rows: Sets, number: int, partners: Ints) -> in
             twos, carry = twos ^ carry, twos & carry
             fours, carry = fours ^ carry, fours & carry
             alive -= carry
+            if not alive:
+                break
         state.work += 8 + len(border) // 2
         for lane in alive & shared:
             other = blocks.lanes[chunk * LANES + lane]

@@ -16,7 +16,7 @@ from vegraph.graph.contraction import branch_owners
 from vegraph.ordering.exact import edges
 from vegraph.ordering.exact.bags import EXHAUSTED, PAUSED, SOLVED
 from vegraph.ordering.exact.blocks import LARGEST_FIRST, SMALLEST_FIRST
-from vegraph.ordering.exact.solver import Allowance, Solver
+from vegraph.ordering.exact.solver import Allowance, OutOfMemory, Solver
 from vegraph.ordering.exact.triangulations import closed_neighbourhoods, minimal_triangulation, seed_bags
 
 SLICE = 2_000_000  # the most work between two looks at the clock; a unit is a few nanoseconds
@@ -101,7 +101,15 @@ class Recursion:
         work = min(level.credit, SLICE)
         level.credit -= work
         share = min(_SMALLEST_FIRST_SHARE * level.failures, 0.95)
-        step = level.attempt.run(width, work, share, self._allowance)
+        try:
+            step = level.attempt.run(width, work, share, self._allowance)
+        except OutOfMemory:
+            if not any(above.attempt.solver for above in self._levels[:-1]):
+                raise
+            for each in self._levels:  # the levels above can build their tables again
+                each.attempt.restart()
+            level.credit += work
+            return Step(work)
         if step.obstruction is not None:
             owner = step.obstruction
             for above in reversed(self._levels):
