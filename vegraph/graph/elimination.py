@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vegraph.base import units
-from vegraph.base.arrays import Floats, Ints, ints, offsets, rows
+from vegraph.base.arrays import Floats, Ints, Words, ints, offsets, rows
 from vegraph.base.errors import InputError, listing
 from vegraph.base.table import Shown, Table
 from vegraph.graph import symbolic
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 EXACT_BELOW = 2**63  # larger counts are given by their logarithm alone
+_KINDS_AT_ONCE = 16  # distinct state counts; bounds the memory where there are very many
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,14 @@ class Elimination(Shown):
         """For each step, the step that uses its result, or -1."""
         return symbolic.elimination_tree(self.graph.adjacency, self.vertices)
 
-    @cached_property
+    @property
     def step_sizes(self) -> Ints:
         """The number of variables in each step's product factor."""
-        return self._census[1].sum(axis=1)
+        return self._census[0]
 
-    @cached_property
+    @property
     def step_log2_cells(self) -> Floats:
-        state_counts, census = self._census
-        return (census * np.log2(state_counts)).sum(axis=1)
+        return self._census[1]
 
     @cached_property
     def step_scopes(self) -> tuple[Ints, Ints]:
@@ -196,20 +196,28 @@ class Elimination(Shown):
         return super()._repr_html_() + picture_html(self)
 
     @cached_property
-    def _census(self) -> tuple[Ints, Ints]:
-        """The distinct state counts, and how many variables with each lie in each step's scope."""
-        state_counts = np.unique(self.graph.states)
+    def _census(self) -> tuple[Ints, Floats, Words]:
+        """For each step, the variables in its scope, log2 of its cells, and its cells modulo 2^64."""
+        state_counts, n = np.unique(self.graph.states), len(self.vertices)
         kind = np.searchsorted(state_counts, self.graph.states)
-        census = symbolic.scope_counts(
-            self.graph.adjacency, self.vertices, self.parent, kind, len(state_counts)
-        )
-        return state_counts, census
+        sizes, log2_cells, cells = np.zeros(n, np.int64), np.zeros(n), np.ones(n, np.uint64)
+        for first in range(0, len(state_counts), _KINDS_AT_ONCE):
+            some = state_counts[first : first + _KINDS_AT_ONCE]
+            # The other kinds are counted in a spare column.
+            column = np.where(kind >= first, np.minimum(kind - first, len(some)), len(some))
+            counts = symbolic.scope_counts(
+                self.graph.adjacency, self.vertices, self.parent, column, len(some) + 1
+            )
+            for states, held in zip(some.tolist(), counts.T, strict=False):
+                sizes += held
+                log2_cells += held * math.log2(states)
+                cells *= np.uint64(states) ** held.astype(np.uint64)
+        return sizes, log2_cells, cells
 
     def _exact_total(self, steps: Ints | slice) -> int | None:
         if _log2_total(self.step_log2_cells[steps]) > 63.5:
             return None
-        state_counts, census = self._census
-        total = int((state_counts.astype(np.uint64) ** census[steps].astype(np.uint64)).prod(axis=1).sum())
+        total = int(self._census[2][steps].sum())
         return total if total < EXACT_BELOW else None
 
 

@@ -18,7 +18,7 @@ from vegraph.base.progress import Progress
 from vegraph.graph.adjacency import transpose
 from vegraph.inference import tally as tallies
 from vegraph.inference.elimination import widen_joint
-from vegraph.inference.question import Answer, Question
+from vegraph.inference.question import Answer, OverTime, Question
 from vegraph.inference.sampling import DRAWS_A_CALL, draw, nothing_agreed, stream_of
 from vegraph.inference.tally import TOTAL, Tally, log2_tables, new_tally
 from vegraph.model.network import Tables
@@ -26,7 +26,7 @@ from vegraph.plan.problem import NONE
 from vegraph.plan.restriction import widen
 
 _CHAINS = 16
-_WARM_UP_SHARE, _LEAST_WARM_UP = 0.2, 100  # sweeps
+_WARM_UP_SHARE, _LEAST_WARM_UP, _MOST_WARM_UP = 0.2, 100, 5000  # sweeps
 _PENALTY_STEP = 0.25  # powers of two
 
 
@@ -46,7 +46,7 @@ def gibbs(question: Question) -> Answer:
     chains = _start_chains(tables, question.seed)
     counts = [new_tally(tables.states, problem.kept, together, question.memory) for _ in chains]
     length = math.ceil(question.samples / _CHAINS)
-    warm_up = max(round(_WARM_UP_SHARE * length), _LEAST_WARM_UP)
+    warm_up = min(max(round(_WARM_UP_SHARE * length), _LEAST_WARM_UP), _MOST_WARM_UP)
     batch, sweeps = max(DRAWS_A_CALL // (_CHAINS * (len(tables.scope) + 1)), 1), 0
     stream, deadline = stream_of(question.seed), clock.now() + question.max_run
     with Progress("sampling", warm_up + length) as progress, suppress(KeyboardInterrupt):
@@ -55,6 +55,8 @@ def gibbs(question: Question) -> Answer:
             for i, (chain, tally) in enumerate(zip(chains, counts, strict=True)):
                 _run_chain(tables, chain, tally, stream + (i << 52), first, sweeps, warm_up)
             progress.update(sweeps)
+    if sweeps <= warm_up:
+        raise OverTime("sampling was stopped while the chains were still warming up")
     counts = [tally for tally in counts if tally.totals[TOTAL] > 0]
     if len(counts) < 2:
         raise nothing_agreed(_CHAINS * sweeps)
