@@ -101,3 +101,10 @@ def test_scoring_does_not_build_the_filled_graph():
     star = vg.Graph.from_edges(range(n), np.column_stack((np.zeros(n - 1, int), np.arange(1, n))))
     hub_first = vg.Elimination(star, np.arange(n))
     assert (hub_first.width, hub_first.fill_edges) == (n - 1, (n - 1) * (n - 2) // 2)
+
+
+def test_counts_are_exact_with_many_different_state_counts():
+    path = nx.path_graph(50)
+    nx.set_node_attributes(path, {v: v + 1 for v in path}, "states")
+    e = vg.eliminate(path, range(50))
+    assert (e.width, e.table_size) == (1, sum(k * (k + 1) for k in range(1, 50)))
