@@ -137,3 +137,39 @@ def test_slices_get_an_ordering_of_their_own_and_the_same_answer():
     whole, sliced = (vg.query(network, "X3_3", memory=memory) for memory in (None, "200KiB"))
     assert sliced.slices > 1 and sliced.peak_bytes <= 200 * 1024
     assert sliced.posterior["X3_3"] == pytest.approx(whole.posterior["X3_3"])
+
+
+def sparse_network(seed):
+    """Many small tables over a joint of up to 2^16 cells, so that steps fuse and small tables sink."""
+    rng = np.random.default_rng(seed)
+    states = rng.choice([1, 2, 2, 2, 3, 4], 20)
+    states = states[np.cumsum(np.log2(states)) <= 16].tolist()
+    scopes = [
+        rng.permutation(len(states))[: rng.integers(1, 5)].tolist() for _ in range(rng.integers(10, 40))
+    ]
+    tables = [rng.uniform(0, 1, [states[v] for v in scope]) for scope in scopes]
+    return vg.Network(
+        map(str, range(len(states))), states, scopes, [t * (t > 0.03) for t in tables], directed=False
+    )
+
+
+@given(seeds)
+def test_fused_and_sliced_plans_agree_with_the_full_joint(seed):
+    case = Case(seed, most_asked=8, network=sparse_network(seed))
+    if case.total == 0:
+        return
+    options = case.given | {"order": case.order if seed % 3 else None}
+    best, table = vg.query(case.network, case.asked, task="mmap", **options), case.table(case.asked)
+    assert table[tuple(int(best.assignment[v]) for v in case.asked)] == pytest.approx(
+        table.max(), rel=1e-9, abs=0
+    )
+    assert best.log10_value == pytest.approx(math.log10(table.max()), abs=1e-9)
+    whole = vg.marginals(case.network, **options)
+    options["memory"] = max(whole.peak_bytes // 2, 40_000)
+    for result in (whole, vg.marginals(case.network, **options)):
+        case.check_posterior(result, case.unobserved)
+    case.check_posterior(vg.query(case.network, case.asked[:2], **options), case.asked[:2])
+    best = vg.query(case.network, task="mpe", **options)
+    assert case.weights[tuple(map(int, best.assignment.values()))] == pytest.approx(
+        case.weights.max(), rel=1e-9, abs=0
+    )
