@@ -15,6 +15,7 @@ from vegraph.model.factor import Factor
 from vegraph.model.network import Network
 
 _ROWS_SHOWN = 200
+_FEW_SAMPLES = 100
 
 
 class Result(Shown):
@@ -149,6 +150,7 @@ class Result(Shown):
             how += f"; {'converged' if self.converged else 'NOT converged'} at sweep {self.iterations}"
         if self.samples is not None:
             how += f"; {self.samples:,} samples, effectively {self.effective_samples:,.0f}"
+            how += " (too few to trust)" * (self.effective_samples < _FEW_SAMPLES)
         if self.slices is not None and self.slices > 1:
             how += f"; in {self.slices:,} slices"
         facts.append(["algorithm", how])
