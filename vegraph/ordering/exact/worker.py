@@ -41,6 +41,7 @@ class _Attack:
         self._attempt: Attempt | None = None
         self._width, self._effort = -1, 20
         n, emphasis = part.graph.vertex_count, 4 if number % 2 else 1
+        self._emphasis, self._number = emphasis, number
         search_share = emphasis * (0.15 + min(n / 1000, 2))
         self._recursion_turn = _Turn(self._recurse, 1.0)
         self._direct_turn = _Turn(self._solve_directly, emphasis * _DIRECT_SHARES[0])
@@ -76,9 +77,8 @@ class _Attack:
         except OutOfMemory:
             if self._attempt is None:
                 raise
-            self.release()
-            self._direct_turn.clock = np.inf
-            return 0
+            self._recursion.restart()
+            return self._give_up_direct()
         size = self._top.vertex_count
         if step.order is not None and size < self._part.graph.vertex_count:
             self._recursion.restart()
@@ -87,26 +87,25 @@ class _Attack:
             else:
                 self._recursion_turn.clock = np.inf
         elif step.obstruction is not None:
-            self._direct_turn.share = (
-                min(self._direct_turn.share, 4 * _DIRECT_SHARES[0]) / 2 + _DIRECT_SHARES[0] / 2
-            )
+            self._direct_turn.share = max(self._direct_turn.share / 4, self._emphasis * _DIRECT_SHARES[0])
             self._report(step._replace(obstruction=self._top.then(step.obstruction).owner), width)
         else:
             self._report(step, width)
         return step.work
 
     def _solve_directly(self, width: int) -> int:
+        limits = self._board.limits
+        if limits.threads > 1 and limits.work >= ALONE_UNTIL and self._number != 1:
+            return self._give_up_direct()  # it would only repeat the second thread's steps
         if self._attempt is None:
             self._attempt = Attempt(self._part.rows, [self._part.best.vertices])
         work = min(SLICE, 50_000 + int(self._direct_turn.clock) // 20)
         try:
             step = self._attempt.run(width, work, 0.8, self._allowance)
         except OutOfMemory:
-            self._drop_attempt()
-            self._direct_turn.clock = np.inf
-            return 0
+            return self._give_up_direct()
         if step.obstruction is not None:
-            self._direct_turn.share = _DIRECT_SHARES[1]
+            self._direct_turn.share = self._emphasis * _DIRECT_SHARES[1]
         self._report(step, width)
         return step.work
 
@@ -124,6 +123,12 @@ class _Attack:
             self._board.improve(self._part, Elimination(self._part.graph, step.order))
         if (owner := step.obstruction) is not None:
             self._board.refute(Proof(width + 1, EXHAUSTIVE, self._part, lambda: owner))
+
+    def _give_up_direct(self) -> int:
+        """Until the lower bound next rises."""
+        self._drop_attempt()
+        self._direct_turn.clock = np.inf
+        return 0
 
     def _drop_attempt(self) -> None:
         if self._attempt is not None:
