@@ -1,7 +1,7 @@
 import pytest
 
 import vegraph as vg
-from vegraph.io.pace import parse_td, read_td
+from vegraph.io.pace import parse_td
 
 
 def test_json_has_the_order_and_its_costs(cli):
@@ -25,7 +25,10 @@ def test_an_ordering_may_be_given(cli):
 def test_the_decomposition_goes_to_a_file_or_stdout(cli, tmp_path):
     graph = vg.as_graph(vg.load("student"))
     assert "width" in cli("order", "student", "--td", tmp_path / "s.td").out
-    for found in read_td(tmp_path / "s.td"), parse_td(cli("order", "student", "--td", "-").out):
+    for found in (
+        parse_td((tmp_path / "s.td").read_text()),
+        parse_td(cli("order", "student", "--td", "-").out),
+    ):
         assert vg.Elimination(graph, found.checked_order(graph)).width == found.width == 3
 
 

@@ -12,10 +12,12 @@ def build_and_list(size, added, discarded):
         bitset.add(row, member)
     for member in discarded:
         bitset.discard(row, member)
-    listed = [bitset.next_member(row, 0)]
-    while listed[-1] >= 0:
-        listed.append(bitset.next_member(row, listed[-1] + 1))
-    return listed[:-1], [v for v in range(size) if bitset.has(row, v)], bitset.count(row)
+    listed = []
+    for place, word in enumerate(row):
+        while word:
+            listed.append(64 * place + bitset.lowest_bit(word))
+            word = bitset.without_lowest(word)
+    return listed, [v for v in range(size) if bitset.has(row, v)], bitset.count(row)
 
 
 @pytest.mark.parametrize("size", [63, 64, 65, 200])

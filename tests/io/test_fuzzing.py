@@ -9,7 +9,6 @@ import pytest
 import vegraph as vg
 from tests.io.samples import GRAPHS, NETWORKS, TD, farm
 from vegraph.io.evidence import load_evidence, load_evidence_rows
-from vegraph.io.pace import read_td
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 SAMPLES = (
@@ -40,8 +39,12 @@ def test_damaged_files(tmp_path, name):
                 load_evidence(path, network)
             elif path.stem == "cases":
                 load_evidence_rows(path, network)
+            elif path.suffix == ".td":
+                vg.verify(
+                    vg.Graph.from_edges(range(int(SAMPLES[name].split("s td")[1].split()[2])), []), path
+                )
             else:
-                (read_td if path.suffix == ".td" else vg.load)(path)
+                vg.load(path)
         except vg.VegraphError as error:
             assert str(error).startswith(f"{path}: ")
             refused += 1

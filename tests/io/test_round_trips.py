@@ -2,13 +2,12 @@ import networkx as nx
 import numpy as np
 import pydot
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import vegraph as vg
 from tests.io.samples import edges_of, farm
 from tests.strategies import random_graph, random_network, seeds
-from vegraph.io.pace import read_td
+from vegraph.io.pace import parse_td
 from vegraph.model.network import Network
 
 awkward = st.sampled_from(
@@ -65,7 +64,7 @@ def test_pace_graph_and_decomposition(tmp_path, seed):
     elimination = vg.eliminate(graph, list(graph))
     vg.save(graph, tmp_path / "a.gr")
     vg.save(elimination, tmp_path / "a.td")
-    read, decomposition = vg.load(tmp_path / "a.gr"), read_td(tmp_path / "a.td")
+    read, decomposition = vg.load(tmp_path / "a.gr"), parse_td((tmp_path / "a.td").read_text())
     assert (read.labels, edges_of(read)) == (list(graph), edges_of(graph))
     assert decomposition.bags == elimination.cliques
     assert len(decomposition.checked_order(read)) == len(graph)

@@ -3,8 +3,7 @@ from itertools import product
 from operator import mul
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 import vegraph as vg
 from vegraph.model.sat import encode

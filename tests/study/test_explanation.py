@@ -4,8 +4,7 @@ import math
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import vegraph as vg
 from tests.strategies import cells_of, eliminate_by_hand, full_joint, random_graph, random_network, seeds

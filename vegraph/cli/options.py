@@ -12,7 +12,9 @@ from vegraph.base.table import Shown, plain
 
 if TYPE_CHECKING:
     from vegraph.graph.core import Graph
+    from vegraph.graph.elimination import Elimination
     from vegraph.model.network import Network
+    from vegraph.ordering.exact.result import Treewidth
 
 Model = Annotated[
     str,
@@ -99,3 +101,21 @@ def read_order(text: str, model: "Network | Graph") -> str | list[str]:
 
 def show(result: Shown, as_json: bool) -> None:
     print(json.dumps(result.to_dict(), allow_nan=False) if as_json else repr(result))
+
+
+def check_stdout(td: str | None, as_json: bool) -> None:
+    if td == "-" and as_json:
+        raise InputError("--json and --td - both write to stdout; give --td a file")
+
+
+def show_with_decomposition(result: "Elimination | Treewidth", td: str | None, as_json: bool) -> None:
+    """The result goes first, so that a file that cannot be written does not lose it."""
+    from vegraph.io.atomic import write_text
+    from vegraph.io.pace import format_td
+
+    if td == "-":
+        print(format_td(result.decomposition), end="")
+        return
+    show(result, as_json)
+    if td is not None:
+        write_text(td, format_td(result.decomposition))

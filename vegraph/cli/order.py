@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Option
 
-from vegraph.base.errors import InputError
 from vegraph.cli import options
 
 
@@ -36,14 +35,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Find an elimination ordering of the whole moral graph, and say what it costs."""
-    from vegraph.io.atomic import write_text
-    from vegraph.io.pace import format_td
     from vegraph.ordering.api import order
 
     if method is None:
         method = "min-fill" if objective is None and time is None and effort is None else "search"
-    if td == "-" and as_json:
-        raise InputError("--json and --td - both write to stdout; give --td a file")
+    options.check_stdout(td, as_json)
     source = options.read_model(model, states, directed)
     found = order(
         source,
@@ -55,9 +51,4 @@ def command(
         threads=threads,
         last=last or (),
     )
-    if td == "-":
-        print(format_td(found.decomposition), end="")
-        return
-    options.show(found, as_json)  # first, so that a file that cannot be written does not lose the ordering
-    if td is not None:
-        write_text(td, format_td(found.decomposition))
+    options.show_with_decomposition(found, td, as_json)

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from typer import Option
 
-from vegraph.base.errors import InputError
 from vegraph.cli import options
 
 
@@ -27,21 +26,13 @@ def command(
 ) -> None:
     """Prove the treewidth of the moral graph; at a limit or on Ctrl-C, give an interval."""
     from vegraph.io.atomic import write_text
-    from vegraph.io.pace import format_td
     from vegraph.ordering.exact.api import treewidth
 
-    if td == "-" and as_json:
-        raise InputError("--json and --td - both write to stdout; give --td a file")
+    options.check_stdout(td, as_json)
     graph = options.read_model(model, directed=directed)
     found = treewidth(graph, time=time, memory=memory, effort=effort, seed=seed, threads=threads)
-    # The answer goes first, so that a file that cannot be written does not lose it.
-    if td != "-":
-        options.show(found, as_json)
-    else:
-        print(format_td(found.decomposition), end="")
-        if not found.optimal:
-            print(f"vegraph: not proven; the treewidth is {found.lower} to {found.upper}", file=sys.stderr)
-    if td is not None and td != "-":
-        write_text(td, format_td(found.decomposition))
+    options.show_with_decomposition(found, td, as_json)
+    if td == "-" and not found.optimal:
+        print(f"vegraph: not proven; the treewidth is {found.lower} to {found.upper}", file=sys.stderr)
     if certificate is not None:
         write_text(certificate, json.dumps(found.certificate()) + "\n")

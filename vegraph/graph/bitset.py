@@ -65,17 +65,6 @@ def count(row: Words) -> int:
     return total
 
 
-@hot
-def next_member(row: Words, first: int) -> int:
-    """The least member that is at least ``first``, or -1."""
-    mask = ~(bit(first) - np.uint64(1))
-    for w in range(first >> 6, len(row)):
-        if row[w] & mask:
-            return (w << 6) + lowest_bit(row[w] & mask)
-        mask = ~np.uint64(0)
-    return -1
-
-
 @kernel
 def bit_rows(graph: Adjacency) -> Words:
     """One row for each vertex, holding its neighbours."""

@@ -1,7 +1,5 @@
 """The graphs (``.gr``) and tree decompositions (``.td``) of the PACE challenge."""
 
-from pathlib import Path
-
 import numpy as np
 
 from vegraph.base.arrays import Flags, Ints, offsets, rows
@@ -10,7 +8,7 @@ from vegraph.graph.core import Graph
 from vegraph.graph.decomposition import TreeDecomposition
 from vegraph.io import limits
 from vegraph.io.integer_lines import IntegerLines
-from vegraph.io.source import decode, located, read_bytes
+from vegraph.io.source import decode
 
 _PAIRS_AT_ONCE = 100_000
 
@@ -34,13 +32,8 @@ def format_gr(graph: Graph) -> str:
 write = format_gr
 
 
-def read_td(path: str | Path, labels: Labels | None = None) -> TreeDecomposition:
-    """Read a decomposition, without checking it against a graph. Vertex i is the i-th of ``labels``."""
-    with located(path):
-        return parse_td(decode(read_bytes(path)), labels)
-
-
 def parse_td(text: str, labels: Labels | None = None) -> TreeDecomposition:
+    """A decomposition that is not yet checked against a graph. Vertex i is the i-th of ``labels``."""
     lines = IntegerLines(text, "s td BAGS LARGEST-BAG VERTICES", ("td",))
     bag_count, largest, vertices = lines.declared
     limits.check(vertices, limits.VERTICES, "vertices in the header")
