@@ -19,10 +19,12 @@ from vegraph.inference.executor import execute
 from vegraph.plan.compiler import Plan, compile_plan
 from vegraph.plan.problem import pose
 
-ORDERINGS = ("min-fill", "min-degree", "min-weight", "mcs", "min-width")
+ORDERINGS = ("min-fill", "min-degree", "min-weight", "mcs", "min-width", "as listed")
 GENERATED = (
     *(f"random-dag:n={n},parents=3,states=2-4,seed={n}" for n in (30, 40, 50, 60)),
     *(f"grid:rows={n},cols={n},states={k}" for n, k in ((12, 2), (16, 2), (9, 3), (6, 7))),
+    "grid:rows=300,cols=20",
+    "grid:rows=150,cols=22",
     "hmm:n=2000,states=30",
     "partial-k-tree:n=200,k=16",
 )
@@ -53,7 +55,10 @@ def real_growth(plan: Plan) -> int:
 def measure(spec: str, longest: float, report: Report) -> None:
     problem, weighed = pose(vg.load(spec), prune=False), False
     for method in ORDERINGS:
-        plan = compile_plan(problem, vg.order(problem.graph, method).vertices)
+        plan = compile_plan(
+            problem,
+            vg.order(problem.graph, list(problem.graph.labels) if method == "as listed" else method).vertices,
+        )
         prediction = predict(plan)
         if prediction.seconds < longest and prediction.bytes < MOST_BYTES:
             weigh = prediction.bytes > BYTES_FROM and not weighed

@@ -1,20 +1,23 @@
 """Single queries and all marginals on the bnlearn networks, beside pyAgrum and opt_einsum, on one thread.
 
-Every time covers ordering, planning and reading the answer. Nothing is kept from one run to the next.
+Every time covers ordering, planning and reading the answer. We get a fresh copy of the network each time.
 A peer runs in a child process with a limit of time and memory; where it fails, the other peer counts.
 """
 
+import copy
 import json
 import multiprocessing
 import re
 import resource
+import statistics
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import opt_einsum
 import pyagrum as gum
-from harness import Report, geometric_mean, median_seconds, parser
+from harness import Report, geometric_mean, median_seconds, parser, timed
 from threadpoolctl import threadpool_limits
 
 import vegraph as vg
@@ -67,7 +70,12 @@ def peer_seconds(work: Callable[[], list[Any]], first_answer: list[float]) -> fl
     return seconds
 
 
+def our_seconds(network: vg.Network, ask: Callable[[vg.Network], Any]) -> float:
+    return statistics.median(timed(partial(ask, copy.deepcopy(network)))[0] for _ in range(9))
+
+
 def measure(network: vg.Network, case: dict[str, Any], report: Report) -> None:
+    fresh = copy.deepcopy(network)
     evidence, target, bn = case["evidence"], case["query"], vg.to_pyagrum(network)
     tables = {factor.scope[-1]: (list(factor.scope), factor.values) for factor in network.factors}
     numbered = {variable: network.states[variable].number(state) for variable, state in evidence.items()}
@@ -81,12 +89,12 @@ def measure(network: vg.Network, case: dict[str, Any], report: Report) -> None:
     report.add(
         network=case["network"],
         evidence=case["kind"],
-        query=median_seconds(lambda: vg.query(network, [target], evidence, threads=1).posterior),
+        query=our_seconds(fresh, lambda net: vg.query(net, [target], evidence, threads=1).posterior),
         pyagrum_ve=peer_seconds(
             lambda: by_pyagrum(gum.VariableElimination, bn, evidence, [target], True), answer
         ),
         opt_einsum=peer_seconds(lambda: by_opt_einsum(tables, numbered, target), answer),
-        marginals=median_seconds(lambda: vg.marginals(network, evidence, threads=1).posterior),
+        marginals=our_seconds(fresh, lambda net: vg.marginals(net, evidence, threads=1).posterior),
         marginals_bytes=result.peak_bytes,
         pyagrum_lazy=peer_seconds(
             lambda: by_pyagrum(gum.LazyPropagation, bn, evidence, hidden, False), answer

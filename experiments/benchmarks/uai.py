@@ -1,4 +1,4 @@
-"""log10 Z on the UAI 2014 networks, beside cotengra on one thread; and two threads against one.
+"""log10 Z on the UAI 2014 networks, beside cotengra on one thread.
 
 cotengra gets each of three search budgets. Its best search plus run, and its best run alone, count. A tree
 that it prices above a limit is not contracted.
@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 
 import vegraph as vg
 from vegraph.inference.choosing import plan_for
-from vegraph.inference.executor import execute
 from vegraph.inference.question import Question
+from vegraph.inference.slicing import execute_sliced, fit
 from vegraph.plan.compiler import Goal
 
 BUDGETS = (0.1, 1.0, 6.0)
@@ -55,14 +55,13 @@ def measure(path: Any, log10_z: float, report: Report, peer: bool) -> None:
     result = vg.query(network, [], evidence, threads=1, memory="7GiB")
     assert abs(result.log10_pr - log10_z) < 1e-6
     question = Question(network, [], evidence, task="pr")
-    plan = plan_for(question, question.pose(simplify=True), Goal.JOINT)
-    run = median_seconds(lambda: execute(plan, 1))
+    plan = fit(plan_for(question, question.pose(simplify=True), Goal.JOINT), question)
+    run = median_seconds(lambda: execute_sliced(plan, 1))
     peer_total, peer_run = by_cotengra(network, evidence, log10_z) if peer else (None, None)
     report.add(
         file=path.name,
         total=result.seconds,
         run=run,
-        run_on_two_threads=median_seconds(lambda: execute(plan, 2)) if run > 0.1 else None,
         peak_bytes=result.peak_bytes,
         cotengra_total=peer_total,
         cotengra_run=peer_run,

@@ -1,5 +1,6 @@
 """The plan for a question: from the ordering given, or from as much search as pays for itself."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from vegraph.plan.problem import Problem, applicable
 
 _EFFORT_A_SECOND = 1000
 _PRODUCTS_A_GREEDY_STEP = 3000  # what ordering and planning one variable takes, counted in products
+_ANY_ORDER_BELOW = 2048  # cells of the full joint, for which choosing takes longer than the worst ordering
 _SEARCH_FROM = 0.01  # seconds
 # The share of the predicted time that more search is expected to save. It halves after each round in vain.
 _MOST_SAVING, _LEAST_SAVING = 0.25, 0.02
@@ -62,6 +64,8 @@ def _worthwhile_plan(question: Question, problem: Problem, goal: Goal) -> Plan:
     states, _, _, _, values = problem.cut.tables
     tiers = np.zeros(len(states), np.int64)
     tiers[_held_last(question, problem, goal)] = 1
+    if len(states) < _ANY_ORDER_BELOW.bit_length() and math.prod(states.tolist()) < _ANY_ORDER_BELOW:
+        return compile_plan(problem, tiers.argsort(kind="stable"), goal)
 
     def greedy(score: Score) -> Plan:
         vertices = greedy_order(problem.adjacency, states, tiers, score, question.seed)

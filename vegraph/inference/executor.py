@@ -2,12 +2,12 @@
 
 import math
 import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from vegraph.inference.tiles import Desk
 from vegraph.plan.compiler import CELL_BYTES, Goal, Plan
 from vegraph.plan.program import MATRIX_PRODUCTS, Program
 from vegraph.plan.restriction import Cut
+
+T = TypeVar("T")
 
 LOG10_OF_2 = math.log10(2)
 _BLAS_THREADS_FROM = 2**16  # products; BLAS starts no threads of its own for fewer
@@ -56,7 +58,7 @@ def execute(plan: Plan, threads: int = 1, cut: Cut | None = None, arena: Floats 
     desks = [_desk(plan, arena, thread) for thread in range(threads)]
     counts = np.zeros((threads, kernels.HIGHEST_SCRATCH + 1), np.int64)
     scales = kernels.load(program, cut.tables.values, arena)
-    with _single_threaded_blas(plan):
+    with single_threaded_blas(plan):
         index = kernels.run(program, scales, desks[0], counts[0], 0, 0, 0)
         if index != len(program.ops):
             _finish(program, scales, desks, counts, index)
@@ -104,11 +106,14 @@ def _run_shared(
             (program, scales, desk, count, index, part * pieces // parts, (part + 1) * pieces // parts)
             for part, desk, count in zip(range(first, parts), desks, counts, strict=False)
         ]
-        others = [_pool(threads - 1, os.getpid()).submit(kernels.run, *call) for call in calls[1:]]
-        kernels.run(*calls[0])
-        for finished in wait(others).done:
-            finished.result()
+        side_by_side([partial(kernels.run, *call) for call in calls], threads)
         yield (first + len(calls)) / parts
+
+
+def side_by_side(calls: list[Callable[[], T]], threads: int) -> list[T]:
+    """Make up to ``threads`` calls at once, the first on this thread."""
+    others = [_pool(threads - 1, os.getpid()).submit(call) for call in calls[1:]]
+    return [calls[0](), *(other.result() for other in others)]
 
 
 @cache
@@ -117,7 +122,7 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, f"vegraph-{process}")
 
 
-def _single_threaded_blas(plan: Plan) -> AbstractContextManager[Any]:
+def single_threaded_blas(plan: Plan) -> AbstractContextManager[Any]:
     """The threads are ours to deal out."""
     if plan.effort[0, MATRIX_PRODUCTS] + plan.effort[1, MATRIX_PRODUCTS] < _BLAS_THREADS_FROM:
         return nullcontext()

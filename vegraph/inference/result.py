@@ -66,14 +66,14 @@ class Result(Shown):
 
     @cached_property
     def posterior(self) -> dict[str, dict[str, float]]:
-        joint, states = self._answer.joint, self._network.states
+        joint, network = self._answer.joint, self._network
         if self.task in MAXIMIZING or not self._variables:
             return {}
         if joint is None:
             return self._by_name(self._answer.by_state)
         marginals, slower = {}, 1
         for variable in self._variables:
-            names = states[variable]
+            names = network.state_names[network.variables.number(variable)]
             shares = (
                 joint if len(joint) == len(names) else joint.reshape(slower, len(names), -1).sum(axis=(0, 2))
             )

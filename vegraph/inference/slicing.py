@@ -3,17 +3,18 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from vegraph.base import units
-from vegraph.base.arrays import Ints, ints
+from vegraph.base.arrays import Floats, Ints, ints
 from vegraph.base.machine import memory_limit
 from vegraph.base.progress import Progress
 from vegraph.cost.prediction import predict
 from vegraph.cost.profile import TYPICAL, Profile
 from vegraph.inference.choosing import search_while_it_pays
-from vegraph.inference.executor import Run, execute
+from vegraph.inference.executor import Run, execute, side_by_side, single_threaded_blas
 from vegraph.inference.question import OverMemory, Question
 from vegraph.plan.compiler import CELL_BYTES, Goal, Plan, compile_plan
 from vegraph.plan.problem import NONE
@@ -22,6 +23,7 @@ from vegraph.plan.restriction import Cut, still_here, widen
 _CANDIDATES = 4
 _TRIVIAL_UP_TO = 2**21  # cells and products
 _COMFORTABLE_BYTES = 2**28
+_LONGEST_UNINTERRUPTED = 2.0  # seconds of a slice on another thread, which Ctrl-C has to wait for
 _SECONDS_A_SLICE = 5e-5  # to cut its tables
 _ADVICE = (
     "a longer search (--time), an approximate --algorithm (belief-propagation, likelihood-weighting, gibbs)"
@@ -33,6 +35,7 @@ class Sliced:
     whole: Plan
     variables: Ints  # those that are fixed, numbered as in the whole problem
     piece: Plan
+    one_thread_each: bool = False  # threads take whole slices, and not shares of each contraction
 
     @property
     def slices(self) -> int:
@@ -73,7 +76,10 @@ def fit(plan: Plan, question: Question) -> Sliced:
         ):
             break
         sliced = finer
-    return _reordered(sliced, question, limit)
+    sliced = _reordered(sliced, question, limit)
+    short = sliced.seconds(1, TYPICAL) < sliced.slices * _LONGEST_UNINTERRUPTED
+    sliced.one_thread_each = short and sliced.slices >= 4 * threads and threads * sliced.bytes(1) <= limit
+    return sliced
 
 
 def _check_time(sliced: Sliced, question: Question) -> None:
@@ -137,18 +143,33 @@ def execute_sliced(sliced: Sliced, threads: int, cut: Cut | None = None) -> Run:
     if not len(sliced.variables):
         return execute(sliced.whole, threads, cut)
     problem, goal = replace(sliced.whole.problem, cut=cut or sliced.whole.problem.cut), sliced.whole.goal
-    total, arena = Run(-math.inf, np.zeros(1), 0, 0, 0, 0), np.empty(sliced.piece.working_cells(threads))
+    lanes = threads if sliced.one_thread_each else 1
+    arenas = [np.empty(sliced.piece.working_cells(threads // lanes)) for _ in range(lanes)]
+
+    def run_slice(states: tuple[int, ...], arena: Floats) -> Run:
+        part = problem.fixing(sliced.variables, ints(states)).cut
+        if part.log2_constant == -math.inf:
+            return _nothing()
+        run = execute(sliced.piece, threads // lanes, part, arena)
+        return run if goal is Goal.JOINT else replace(run, shares=widen(part, run.shares))
+
+    total = _nothing()
     assignments = itertools.product(*map(range, problem.cut.tables.states[sliced.variables].tolist()))
-    with Progress("running slices", sliced.slices) as progress:
-        for done, states in enumerate(assignments):
+    with Progress("running slices", sliced.slices) as progress, single_threaded_blas(sliced.piece):
+        for done in range(0, sliced.slices, lanes):
             progress.update(done)
-            part = problem.fixing(sliced.variables, ints(states)).cut
-            if part.log2_constant > -math.inf:
-                run = execute(sliced.piece, threads, part, arena)
-                run.shares = run.shares if goal is Goal.JOINT else widen(part, run.shares)
+            calls = [
+                partial(run_slice, states, arena) for arena, states in zip(arenas, assignments, strict=False)
+            ]
+            for run in side_by_side([*calls], lanes):
                 _merge(total, run, goal)
+    total.peak_bytes *= lanes
     total.log2_total += problem.cut.log2_constant
     return total
+
+
+def _nothing() -> Run:
+    return Run(-math.inf, np.zeros(1), 0, 0, 0, 0)
 
 
 def _merge(total: Run, run: Run, goal: Goal) -> None:

@@ -39,7 +39,7 @@ class Problem:
     kept: Ints  # the query variables that are left, which are not eliminated
     held: Ints  # the variables that go last: evidence that is applied last, then the kept ones
 
-    @cached_property
+    @property
     def adjacency(self) -> Adjacency:
         states, scope_start, scope, _, _ = self.cut.tables
         return join_groups(len(states), scope_start, scope)
@@ -107,7 +107,7 @@ def pose(
     if len(set(asked)) < len(asked):
         raise InputError("the query lists a variable twice")
     observed, states = observations(network, evidence)
-    weights = soft_observations(network, likelihood)
+    weights = soft_observations(network, likelihood) if likelihood else []
     tables, targets = network.arrays, np.array(asked + observed + [v for v, _ in weights], np.int64)
     if prune and network.directed:
         needed = restriction.ancestors(tables, network.topological_order, network.prunable, targets)
@@ -121,12 +121,14 @@ def pose(
         held, observed, states = sorted(set(observed) - set(asked)) + asked, [], []
     if weights:
         tables = _with_unary_tables(tables, weights)
-    cut = restrict(tables, needed, np.array(observed, np.int64), np.array(states, np.int64), simplify)
+    fixed = targets[len(asked) : len(asked) + len(observed)]
+    cut = restrict(tables, needed, fixed, np.array(states, np.int64), simplify)
     if simplify and cut.log2_constant == -np.inf:
         raise impossible()
-    kept = still_here(cut.local, targets[: len(asked)])
+    numbers = targets[: len(asked)]
+    kept = still_here(cut.local, numbers)
     last = still_here(cut.local, ints(held)) if evidence_last else kept
-    return Problem(network, cut, cut.variables, needed, targets[: len(asked)], kept, last)
+    return Problem(network, cut, cut.variables, needed, numbers, kept, last)
 
 
 def observations(network: Network, evidence: Evidence | None) -> tuple[list[int], list[int]]:
