@@ -25,7 +25,7 @@ from vegraph.plan.restriction import still_here, widen
 
 _ADVICE = "variable-elimination"
 _SECONDS_A_CELL_READ = 2e-9
-_SECONDS_A_LEAF = 3e-8
+_SECONDS_A_LEAF = 6e-8
 _MOVES_A_CALL = 2**20
 _DEPTH, _OPERATIONS = range(2)
 
