@@ -8,7 +8,9 @@ from vegraph.base import clock
 
 T = TypeVar("T")
 
-_LONG_SECONDS = 0.5  # a cold start is lost in a run this long, so it is not repeated
+# A first run pays for memory that the system has not handed out lately, which can take seconds.
+_LONG_SECONDS = 8.0  # a run this long is not repeated
+_STEADY_SECONDS = 2.0  # and one this long is repeated once
 _REPEAT_FOR_SECONDS = 0.1
 _MOST_REPEATS = 7
 
@@ -21,15 +23,17 @@ class Timing(NamedTuple, Generic[T]):
 
 
 def measure(work: Callable[[], T]) -> Timing[T]:
-    """Run once to warm up, and then from two to seven times, as a tenth of a second allows."""
+    """Run once to warm up, and then up to seven times, as a tenth of a second allows."""
     started = clock.now()
     result = work()
     if (first := clock.now() - started) > _LONG_SECONDS:
         return Timing(result, first, None, 1)
     times: list[float] = []
-    while len(times) < 2 or (len(times) < _MOST_REPEATS and sum(times) < _REPEAT_FOR_SECONDS):
+    while len(times) < (1 if first > _STEADY_SECONDS else 3) or (len(times) < _MOST_REPEATS and sum(times) < _REPEAT_FOR_SECONDS):
         started = clock.now()
         work()
         times.append(clock.now() - started)
+    if len(times) == 1:
+        return Timing(result, times[0], None, 1)
     low, median, high = statistics.quantiles(times, n=4, method="inclusive")
     return Timing(result, median, high - low, len(times))
