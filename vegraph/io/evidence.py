@@ -105,7 +105,8 @@ def _json_pairs(text: str) -> tuple[tuple[str, Any], ...]:
 def _by_name(model: "Network | Graph", variables: Labels, name: str, state: Any) -> tuple[int, str]:
     variable = variables.number(name)
     states = _states(model, variable)
-    if isinstance(state, bool):
+    # JSON has its own true and false, and a spreadsheet writes them in capitals.
+    if isinstance(state, bool) or (state in ("TRUE", "FALSE") and state not in states):
         state = next((spelled for spelled in states if spelled.lower() == str(state).lower()), str(state))
     if not isinstance(state, str):
         raise InputError(f"the state of {name!r} must be a string")
