@@ -2,7 +2,7 @@
 
 import math
 
-from vegraph.graph.elimination import EXACT_BELOW
+from vegraph.graph.elimination import exact_or_none
 
 
 def textbook_bound(factors: int, states: int, width: int) -> tuple[int | None, float]:
@@ -14,5 +14,4 @@ def textbook_bound(factors: int, states: int, width: int) -> tuple[int | None, f
     (128, 7.0)
     """
     log2 = math.log2(max(factors, 1)) + (width + 1) * math.log2(max(states, 1))
-    exact = factors * states ** (width + 1) if log2 < 64 else EXACT_BELOW
-    return (exact if exact < EXACT_BELOW else None), log2
+    return (exact_or_none(factors * states ** (width + 1)) if log2 < 64 else None), log2

@@ -19,7 +19,6 @@ from vegraph.graph.decomposition import TreeDecomposition
 if TYPE_CHECKING:
     import networkx as nx
 
-EXACT_BELOW = 2**63  # larger counts are given by their logarithm alone
 _KINDS_AT_ONCE = 16  # distinct state counts; bounds the memory where there are very many
 
 
@@ -217,8 +216,12 @@ class Elimination(Shown):
     def _exact_total(self, steps: Ints | slice) -> int | None:
         if _log2_total(self.step_log2_cells[steps]) > 63.5:
             return None
-        total = int(self._census[2][steps].sum())
-        return total if total < EXACT_BELOW else None
+        return exact_or_none(int(self._census[2][steps].sum()))
+
+
+def exact_or_none(count: int) -> int | None:
+    """A count of 2^63 or more is given by its logarithm alone."""
+    return count if count < 2**63 else None
 
 
 def _log2_total(log2_terms: Floats) -> float:

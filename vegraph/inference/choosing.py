@@ -66,9 +66,10 @@ def _worthwhile_plan(question: Question, problem: Problem, goal: Goal) -> Plan:
     tiers[_held_last(question, problem, goal)] = 1
     if len(states) < _ANY_ORDER_BELOW.bit_length() and math.prod(states.tolist()) < _ANY_ORDER_BELOW:
         return compile_plan(problem, tiers.argsort(kind="stable"), goal)
+    adjacency = problem.adjacency
 
     def greedy(score: Score) -> Plan:
-        vertices = greedy_order(problem.adjacency, states, tiers, score, question.seed)
+        vertices = greedy_order(adjacency, states, tiers, score, question.seed)
         return compile_plan(problem, vertices, goal)
 
     best = greedy(Score.WEIGHTED_FILL)

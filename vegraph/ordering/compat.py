@@ -121,7 +121,7 @@ def einsum_optimizer(method: Any = "search", **options: Any) -> Any:
 def _order_for_library(model: Network | Graph, method: Any, **options: Any) -> Elimination:
     options.setdefault("objective", "table-size")
     found = order(model, method, **options)
-    if getattr(found, "interrupted", False):  # the library would go on to run the unfinished ordering
+    if found.interrupted:  # the library would go on to run the unfinished ordering
         raise KeyboardInterrupt
     return found
 

@@ -82,7 +82,7 @@ class Comparison(Shown):
 
         figure = cost_plots.comparison_figure(self.rows, self.model, for_pyplot=path is None)
         if path is not None:
-            atomic.write_bytes(path, canvas.picture_bytes(figure, canvas.picture_format(path), dpi=120))
+            canvas.save_figure(figure, path, dpi=120)
         return figure
 
     def save(self, folder: str | Path) -> None:

@@ -15,7 +15,7 @@ from vegraph.base.errors import LimitExceeded
 from vegraph.base.table import Shown, Table
 from vegraph.cost.bound import textbook_bound
 from vegraph.graph.core import Model
-from vegraph.graph.elimination import EXACT_BELOW, Elimination
+from vegraph.graph.elimination import Elimination, exact_or_none
 from vegraph.plan.problem import applicable
 from vegraph.study import explanation_text as text
 from vegraph.study.explanation_question import Question, Term
@@ -61,14 +61,14 @@ class WorkedStep:
             "variable": str(self.variable),
             "factors": [*map(str, self.factors)],
             "scope": [*map(str, self.scope)],
-            "cells": _exact(self.cells),
+            "cells": exact_or_none(self.cells),
             "log2_cells": math.log2(self.cells),
             "fill": [[str(u), str(v)] for u, v in self.fill],
             "result": str(self.result),
-            "result_cells": _exact(self.result_cells),
-            "running_cells": _exact(self.running_cells),
-            "multiplications": _exact(self.multiplications),
-            "additions": _exact(self.additions),
+            "result_cells": exact_or_none(self.result_cells),
+            "running_cells": exact_or_none(self.running_cells),
+            "multiplications": exact_or_none(self.multiplications),
+            "additions": exact_or_none(self.additions),
             "all_ones": self.all_ones,
         }
 
@@ -218,7 +218,7 @@ class Explanation(Shown):
             "pruned": [*map(str, self.pruned)],
             "remaining": [*map(str, self.remaining)],
             "fill_edges": self.elimination.fill_edges,
-            "cells": _exact(self.cells),
+            "cells": exact_or_none(self.cells),
             "log2_cells": math.log2(max(self.cells, 1)),
             "table_size": self.elimination.table_size,
             "log2_table_size": self.elimination.log2_table_size,
@@ -229,13 +229,13 @@ class Explanation(Shown):
                 {
                     "step": c.step,
                     "variables": [*map(str, c.variables)],
-                    "cells": _exact(c.cells),
+                    "cells": exact_or_none(c.cells),
                     "share": c.share,
                 }
                 for c in cost.cliques
             ],
             "best_to_observe": [
-                {"variable": str(s.variable), "cells": _exact(s.cells), "share": s.share}
+                {"variable": str(s.variable), "cells": exact_or_none(s.cells), "share": s.share}
                 for s in cost.savings
             ],
         } | (self.values.to_dict() if self.values else {})
@@ -312,7 +312,3 @@ def _eliminate(question: Question, order: Any, search: dict[str, Any]) -> Elimin
     if isinstance(order, Elimination):
         elimination.method = order.method
     return elimination
-
-
-def _exact(count: int) -> int | None:
-    return count if count < EXACT_BELOW else None

@@ -29,9 +29,8 @@ def measure(work: Callable[[], T]) -> Timing[T]:
     if (first := clock.now() - started) > _LONG_SECONDS:
         return Timing(result, first, None, 1)
     times: list[float] = []
-    while len(times) < (1 if first > _STEADY_SECONDS else 3) or (
-        len(times) < _MOST_REPEATS and sum(times) < _REPEAT_FOR_SECONDS
-    ):
+    least = 1 if first > _STEADY_SECONDS else 3
+    while len(times) < least or (len(times) < _MOST_REPEATS and sum(times) < _REPEAT_FOR_SECONDS):
         started = clock.now()
         work()
         times.append(clock.now() - started)
