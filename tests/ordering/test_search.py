@@ -16,7 +16,7 @@ from vegraph.base.budget import Budget
 from vegraph.ordering import api
 from vegraph.ordering.objectives import OBJECTIVES
 from vegraph.ordering.request import Request
-from vegraph.ordering.search import annealing, improvement, starts, strategy
+from vegraph.ordering.search import annealing, improvement, mending, starts, strategy
 from vegraph.ordering.search.scoring import Scorer
 from vegraph.ordering.search.window import Windows
 from vegraph.ordering.tuning import SearchPart
@@ -145,6 +145,32 @@ def test_no_fill_edge_of_its_result_can_go(objective, seed):
 def test_it_finds_the_width_of_an_oblong_grid_however_it_is_numbered(seed):
     grid = vg.as_graph(nx.grid_2d_graph(20, 40))
     assert vg.order(grid.subgraph(np.random.default_rng(seed).permutation(800)), effort=400).width == 20
+
+
+@settings(max_examples=25)
+@given(seeds)
+def test_mending_takes_a_random_ordering_to_the_brute_force_width(seed):
+    graph = nx.gnp_random_graph(7, 0.45, seed=seed)
+    last = list(graph)[: seed % 3]
+    early = itertools.permutations(list(graph)[len(last) :])
+    best = min(vg.eliminate(graph, order, last=last).width for order in early)
+    scorer = Scorer(vg.as_graph(graph), Request(OBJECTIVES["width"], Budget(), np.array(last, int)))
+    base = scorer.score(np.random.default_rng(seed).permutation(7))
+    no_shake = improvement.Reheat(7, 7, 0.0, 0.0, annealing.Schedule(1.0, 1.0, 1.0, 1.0, 1), 0, seed)
+    found = mending.mend(scorer, base, no_shake, starts.Allowance(Budget())).elimination
+    assert set(found.order[7 - len(last) :]) == set(last)
+    assert cost_by_hand(graph, found.order, "width") == best
+
+
+def test_mending_works_on_a_window_of_a_large_graph():
+    graph = nx.grid_2d_graph(6, 6)
+    nx.add_path(graph, [(0, 0), *range(2000)])
+    scorer = Scorer(vg.as_graph(graph), Request(OBJECTIVES["width"], Budget()))
+    base = scorer.score(
+        vg.eliminate(graph, [*range(1999, -1, -1), *sorted(list(graph)[:36], key=max)]).vertices
+    )
+    no_shake = improvement.Reheat(7, 7, 0.0, 0.0, annealing.Schedule(1.0, 1.0, 1.0, 1.0, 1), 0, 1)
+    assert base.measure > mending.mend(scorer, base, no_shake, starts.Allowance(Budget())).measure == 6
 
 
 def test_it_leaves_less_fill_on_a_cube_than_its_starts():

@@ -44,7 +44,7 @@ def _executor() -> None:
 
 def _solve_for(capacities: Sequence[int]) -> None:
     """The solver compiles once for each capacity of its sets."""
-    from vegraph.ordering.exact.solver import Solver
+    from vegraph.ordering.blocks.solver import Solver
 
     for capacity in capacities:
         Solver.rehearse(capacity)

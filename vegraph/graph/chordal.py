@@ -105,6 +105,18 @@ def cardinality_order(graph: Graph, last: Ints) -> Ints:
     return _heaviest_last(graph.adjacency, weight)
 
 
+def order_ending_in(found: Elimination, last: Ints) -> Ints:
+    """An order with no new fill that ends in ``last``, where each other component borders on a clique."""
+    graph = found.graph
+    if set(found.vertices[graph.vertex_count - len(last) :].tolist()) == set(last.tolist()):
+        return found.vertices
+    start, scopes = found.step_scopes
+    filled = Graph.from_edges(
+        graph.labels, np.column_stack((np.repeat(found.vertices, np.diff(start)), scopes))
+    )
+    return cardinality_order(filled, last)
+
+
 @starter
 def _heaviest_last(graph: Adjacency, weight: Ints) -> Ints:
     """Each weight has a stack of vertices. A vertex that gains weight leaves a stale entry behind."""

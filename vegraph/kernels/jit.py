@@ -14,6 +14,7 @@ with interruption.held(), clock.paused():  # a library that is half imported sta
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+COMPILES = not config.DISABLE_JIT
 _TINY = 4000  # cells of all arguments; plain Python is some 300 times slower, and compiling takes seconds
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -34,7 +35,7 @@ def starter(function: F, most_cells: int = _TINY) -> F:
 
 def subroutine(function: F, **options: Any) -> F:
     """A kernel that only other kernels call, which compiles faster."""
-    return function if config.DISABLE_JIT else _jit(function, options | {"no_cpython_wrapper": True})
+    return _jit(function, options | {"no_cpython_wrapper": True}) if COMPILES else function
 
 
 def hot(function: F, **options: Any) -> F:
@@ -53,7 +54,7 @@ def vectorized(function: F) -> F:
 
 
 def _entry(function: F, options: dict[str, Any], most_interpreted: int) -> F:
-    if config.DISABLE_JIT:
+    if not COMPILES:
         return cast(F, wraps(function)(partial(interpreter.as_if_compiled, function)))
     return _jit(function, options, most_interpreted)
 

@@ -93,6 +93,7 @@ class Width(Objective):
         polish_work=(5e3, 1e5),
         focus=(2.0,),
         freezing=0.0,
+        mending_share=2.0,
     )
     _STEEPNESS = 3  # so that a piece's largest bag outweighs its others
 

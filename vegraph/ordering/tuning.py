@@ -21,6 +21,7 @@ class SearchPart(StrEnum):
     ANNEALING = auto()
     POLISHING = auto()
     CROSSING = auto()
+    MENDING = auto()
 
 
 class Total(IntEnum):
@@ -49,5 +50,6 @@ class Tuning(NamedTuple):
     polish_work: tuple[float, float] = (5e3, 3e4)  # for each vertex
     focus: tuple[float, ...] = (0.0, 0.3, 1.0)  # of polishing on the costly bags
     freezing: float = 0.4  # the share of polishes that hold the costly bags still
+    mending_share: float = 0.0  # of the work, as for polishing; the solver mends only a width
     useless_parts: tuple[SearchPart, ...] = ()  # those that are not worth trying
     leaves: int = 16  # about how many regions a dissection leaves to a greedy order

@@ -17,15 +17,15 @@ from vegraph.graph.core import DEFAULT_STATES, Graph
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import Minor, contracted_order
 from vegraph.graph.separators import Split
-from vegraph.ordering.exact.bags import PAUSED
-from vegraph.ordering.exact.blocks import SMALLEST_FIRST
+from vegraph.ordering.blocks.attempt import SLICE
+from vegraph.ordering.blocks.bags import PAUSED
+from vegraph.ordering.blocks.solver import MemoryPool
+from vegraph.ordering.blocks.store import SMALLEST_FIRST
+from vegraph.ordering.blocks.triangulations import closed_neighbourhoods
 from vegraph.ordering.exact.costs import COSTS
 from vegraph.ordering.exact.heuristics import first_order, greedy_orders, searched
 from vegraph.ordering.exact.parts import MOST_FILL, MOST_VERTICES, Part
-from vegraph.ordering.exact.recursion import SLICE
-from vegraph.ordering.exact.solver import MemoryPool
 from vegraph.ordering.exact.threads import run_workers
-from vegraph.ordering.exact.triangulations import closed_neighbourhoods
 from vegraph.ordering.objectives import TABLE_SIZE, Objective
 from vegraph.ordering.request import Request
 

@@ -8,9 +8,9 @@ import numpy as np
 from vegraph.base.arrays import rows
 from vegraph.graph.core import Graph
 from vegraph.graph.elimination import Elimination
+from vegraph.ordering.blocks.solver import MemoryPool, Solver
 from vegraph.ordering.bounds import minor_min_width
 from vegraph.ordering.exact.parts import Part
-from vegraph.ordering.exact.solver import MemoryPool, Solver
 from vegraph.ordering.greedy import Score
 from vegraph.ordering.objectives import Proof
 

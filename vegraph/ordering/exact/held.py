@@ -11,11 +11,11 @@ import numpy as np
 
 from vegraph.base.arrays import Ints, offsets
 from vegraph.graph.adjacency import join_groups
+from vegraph.graph.chordal import order_ending_in
 from vegraph.graph.core import Graph
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.traversal import components
 from vegraph.ordering.exact.heuristics import first_order, search
-from vegraph.ordering.exact.parts import order_ending_in
 from vegraph.ordering.objectives import Proof
 from vegraph.ordering.request import Request
 

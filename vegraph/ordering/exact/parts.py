@@ -8,15 +8,15 @@ import numpy as np
 
 from vegraph.base.arrays import Ints, Words
 from vegraph.base.budget import Budget
-from vegraph.graph.chordal import cardinality_order
+from vegraph.graph.chordal import order_ending_in
 from vegraph.graph.core import Graph
 from vegraph.graph.dense import bit_rows
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import Minor
 from vegraph.graph.reductions import Reduction
 from vegraph.kernels.fixed_sets import CAPACITIES
+from vegraph.ordering.blocks.triangulations import QUICKER_UP_TO, minimal_triangulation
 from vegraph.ordering.bounds import Descent, descend
-from vegraph.ordering.exact.triangulations import QUICKER_UP_TO, minimal_triangulation
 
 MOST_VERTICES = CAPACITIES[-1]  # of a part that is held as bit rows
 MOST_FILL = 20_000_000  # entries of a filled graph that is searched for separators
@@ -117,15 +117,3 @@ class Part:
         if self.parent is None or self.origin is None:
             return Minor(self.graph, owner)
         return self.parent.lift(np.append(owner, -1)[self.origin.owner()])
-
-
-def order_ending_in(found: Elimination, last: Ints) -> Ints:
-    """An order with no new fill that ends in ``last``, where each other component borders on a clique."""
-    graph = found.graph
-    if set(found.vertices[graph.vertex_count - len(last) :].tolist()) == set(last.tolist()):
-        return found.vertices
-    start, scopes = found.step_scopes
-    filled = Graph.from_edges(
-        graph.labels, np.column_stack((np.repeat(found.vertices, np.diff(start)), scopes))
-    )
-    return cardinality_order(filled, last)

@@ -6,8 +6,7 @@ blocks first, usually mends it. So the program runs to its end only on a minor i
 contracted, and that is far smaller than the graph.
 """
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,66 +14,16 @@ from vegraph.base.arrays import Ints, Words
 from vegraph.graph.contraction import branch_owners
 from vegraph.graph.dense import join, quotient
 from vegraph.graph.minors import contracted_order
+from vegraph.ordering.blocks.attempt import HINTS, SLICE, Attempt, Finding
+from vegraph.ordering.blocks.solver import MemoryPool, OutOfMemory
+from vegraph.ordering.blocks.triangulations import minimal_triangulation
 from vegraph.ordering.exact import edges
-from vegraph.ordering.exact.bags import EXHAUSTED, PAUSED, SOLVED
-from vegraph.ordering.exact.blocks import LARGEST_FIRST, SMALLEST_FIRST
-from vegraph.ordering.exact.solver import MemoryPool, OutOfMemory, Solver
-from vegraph.ordering.exact.triangulations import closed_neighbourhoods, minimal_triangulation, seed_bags
 
-SLICE = 16_000_000  # the most work between two looks at the clock
 # The schedule was chosen on the graphs of the PACE 2017 exact track.
 _FIRST_WORK = 160_000  # on the way down
 _WORK_PER_EDGE = 2_400_000  # after the i-th edge has failed, i times this
 _SMALLEST_FIRST_SHARE = 0.03  # of that work, for each edge that has failed
 _MOST_SMALLEST_FIRST = 0.95
-_HINTS = 12  # orders that a minor inherits
-_OVERHEAD = 80_000
-
-
-class Finding(NamedTuple):
-    """The work just done, and an answer if there is one."""
-
-    work: int
-    order: Ints | None = None  # no wider than k
-    obstruction: Ints | None = None  # the owners of a minor that is wider
-
-
-@dataclass(eq=False)
-class Attempt:
-    """The question for one graph, with the orders known that come close."""
-
-    rows: Words
-    fresh: list[Ints]
-    hints: list[Ints] = field(default_factory=list)
-    solver: Solver | None = None
-
-    def run(self, width: int, work: int, exhaustive_share: float, pool: MemoryPool) -> Finding:
-        n, words = self.rows.shape
-        overhead = _OVERHEAD + 2 * n * n * (1 + words // 4) * (1 + len(self.fresh))
-        seeds = []
-        while self.fresh:
-            order, cliques, found = minimal_triangulation(self.rows, self.fresh.pop())
-            self.hints = [*self.hints[1 - _HINTS :], order]
-            if found <= width:
-                return Finding(overhead, order)
-            seeds.append(seed_bags(cliques, width + 1))
-        if self.solver is None:
-            self.solver = Solver(self.rows, width + 1, pool)
-            seeds.insert(0, closed_neighbourhoods(self.rows, width + 1))
-        before, exhaustive = self.solver.work, int(work * exhaustive_share)
-        status = self.solver.run(work - exhaustive, LARGEST_FIRST, seeds)
-        if status == PAUSED:
-            status = self.solver.run(exhaustive, SMALLEST_FIRST)
-        work = overhead + self.solver.work - before
-        if status == SOLVED:
-            return Finding(work, order=self.solver.order())
-        return Finding(work, obstruction=np.arange(n) if status == EXHAUSTED else None)
-
-    def restart(self) -> None:
-        """Free the tables, and keep the orders."""
-        if self.solver is not None:
-            self.solver.release()
-        self.fresh, self.hints, self.solver = self.hints + self.fresh, [], None
 
 
 @dataclass(eq=False)
@@ -133,7 +82,7 @@ class Recursion:
         for depth, level in enumerate(self._levels):
             rows = level.attempt.rows
             order, _, width = minimal_triangulation(rows, contracted_order(order, level.owner, len(rows)))
-            level.attempt.fresh = [*level.attempt.fresh[1 - _HINTS :], order]
+            level.attempt.fresh = [*level.attempt.fresh[1 - HINTS :], order]
             if width <= self._width:
                 while len(self._levels) > depth + 1:
                     self._levels.pop().attempt.restart()

@@ -11,13 +11,14 @@ from vegraph.base.budget import Budget
 from vegraph.graph.dense import bit_rows
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import Minor, contracted_order
+from vegraph.ordering.blocks.attempt import SLICE, Attempt, Finding
+from vegraph.ordering.blocks.solver import MemoryPool, OutOfMemory
 from vegraph.ordering.exact.heuristics import searched
 from vegraph.ordering.exact.parts import MOST_VERTICES, Part
-from vegraph.ordering.exact.recursion import SLICE, Attempt, Finding, Recursion
+from vegraph.ordering.exact.recursion import Recursion
 from vegraph.ordering.exact.regions import Regions, Trial
 from vegraph.ordering.exact.result import Evidence, LowerBound
 from vegraph.ordering.exact.shared import SharedBounds
-from vegraph.ordering.exact.solver import MemoryPool, OutOfMemory
 from vegraph.ordering.exact.threads import run_workers
 from vegraph.ordering.objectives import WIDTH
 

@@ -42,12 +42,12 @@ def improve(scorer: Scorer, base: Scored, reheat: Reheat, budget: Budget) -> Sco
         share = budget.part(time=None if seconds is None else seconds / left)
         window = max(int(reheat.window * _WINDOW_SHRINK ** (left - 1)), 2)
         work = reheat.work / passes - (passes > 1) * 3 * scorer.work
-        found = _anneal_windows(scorer, base, replace(reheat, window=window, work=work), share, rng)
+        found = anneal_windows(scorer, base, replace(reheat, window=window, work=work), share, rng)
         base = cross(scorer, base, found)
     return base
 
 
-def _anneal_windows(
+def anneal_windows(
     scorer: Scorer, base: Scored, reheat: Reheat, budget: Budget, rng: np.random.Generator
 ) -> Scored:
     windows = Windows(scorer, base.elimination, choose_steps(base.elimination, reheat, rng), reheat.window)

@@ -9,6 +9,7 @@ from vegraph.ordering.search.improvement import Reheat
 from vegraph.ordering.search.scoring import Scorer
 
 LEAST_WORK, MOST_WORK = 3e3, 1.5e5  # of an anneal, for each vertex
+_SHAKE_WORK = 4e4
 _HOT_VERTICES = 1000, 10_000  # of a bushy tree; annealing more spreads the work too thin
 _HOTTEST = 2.0  # as a focus, nearly always the costliest bag
 
@@ -28,6 +29,12 @@ def broad(
         )
     window, schedule = chance.between(*scorer.tuning.window), _schedule(scorer, chance, best, 1.0)
     return Reheat(math.ceil(size), int(window), _HOTTEST, 0.0, schedule, work, chance.seed())
+
+
+def shake(scorer: Scorer, chance: Chance, most_work: float, best: Elimination) -> Reheat:
+    """Anneal the costliest part briefly, to get another tree of about the same cost."""
+    size = min(scorer.graph.vertex_count, _HOT_VERTICES[0])
+    return broad(scorer, chance, min(_SHAKE_WORK * size, most_work), best, size)
 
 
 def polish(scorer: Scorer, chance: Chance, least_work: float, most_work: float, best: Elimination) -> Reheat:

@@ -26,11 +26,11 @@ _HUB_DEGREE = 40  # hubs give a leaf a long border, on which counting fill is sl
 
 @dataclass
 class Allowance:
-    """What one start may spend. It is charged to the search afterwards, so that threads change nothing."""
+    """What one task may spend. It is charged to the search afterwards, so that threads change nothing."""
 
     budget: Budget
     most: float = math.inf
-    widest: float = math.inf  # a greedy run is dropped beyond this width
+    widest: float = math.inf  # a greedy run is dropped beyond this width, and a tree is not mended
     spent: float = 0.0
 
     def spend(self, work: float) -> float:

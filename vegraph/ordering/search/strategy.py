@@ -1,7 +1,8 @@
 """What a search tries next.
 
 Annealing rarely changes the overall shape of a tree, so the start decides most. Each start gets a short trial
-anneal, the best few lineages are annealed again at length, and small windows of the best are polished.
+anneal, the best few lineages are annealed again at length, and small windows of the best are polished. Once
+that gains nothing, the exact solver tries to mend them.
 The constants here and in the files beside it were chosen on Promedas and tensor networks, grids, meshes, and
 generated circuits, roads and power-law graphs.
 """
@@ -15,6 +16,7 @@ from vegraph.base.arrays import Ints, ints
 from vegraph.ordering.search import reheats
 from vegraph.ordering.search.chance import Chance
 from vegraph.ordering.search.improvement import Reheat, improve
+from vegraph.ordering.search.mending import can_mend, mend
 from vegraph.ordering.search.pace import Pace
 from vegraph.ordering.search.population import Lineage, Population
 from vegraph.ordering.search.portfolio import Portfolio
@@ -28,6 +30,7 @@ _TRIAL_SHARE, _REHEAT_SHARE, _POLISH_SHARE, _SWEEP_SHARE = 1 / 70, 1 / 14, 1 / 2
 _SWEEP_WORK = 1.5e4  # for each vertex, to anneal a sweep at all
 _SPREAD_TRIALS_UP_TO = 1000  # vertices; a cost that is spread over more cannot be annealed in a short trial
 _LAST_REBUILT_SHARE = 0.03  # of the vertices, in each subtree
+_STALL, _LEAST_STALL = 0.3, 3e8  # work with no gain before mending begins: a share of that done, and more
 
 Update = Callable[[], None]  # takes in a task's result, on the thread that plans
 Task = Callable[[], Update]  # may run on any thread
@@ -37,6 +40,7 @@ class Move(Enum):
     START = auto()
     REHEAT = auto()
     POLISH = auto()
+    MEND = auto()
 
 
 class Strategy:
@@ -44,6 +48,7 @@ class Strategy:
         self._scorer, self._pace, self._chance = scorer, pace, Chance(pace.budget.seed)
         self.population, self._portfolio = Population(scorer, pace, first), Portfolio(scorer, pace)
         self._spent = dict.fromkeys(Move, 0.0)
+        self._least, self._gained_at = math.inf, 0.0  # the best measure, and the work done when it came
         is_thin = scorer.tuning.is_spread and scorer.graph.vertex_count > _SPREAD_TRIALS_UP_TO
         self._has_trials = scorer.uses(SearchPart.ANNEALING) and not is_thin
         for lineage in first if scorer.is_large else ():  # on a small graph it is built again, for its trial
@@ -57,17 +62,25 @@ class Strategy:
         return self.population.best
 
     def plan(self) -> Task:
+        if self.best.measure < self._least:
+            self._least, self._gained_at = self.best.measure, self._pace.budget.spent
         if self._scorer.is_large and self._has_trials and (lineage := self.population.falling()):
             return self._reheat(lineage)
         move = self._next_move()
         if move is Move.START and (start := self._portfolio.next_start(self._chance, self.best)):
             return self._start(start)
+        if move is Move.MEND:
+            return self._mend(self.population.pick(self._chance))
         return self._polish() if move is Move.POLISH else self._reheat(self.population.pick(self._chance))
 
     @property
     def _is_surveying(self) -> bool:
         """A large graph affords few tasks, so every kind of start is seen first."""
         return self._scorer.is_large and bool(self._portfolio.untried)
+
+    @property
+    def _is_stalled(self) -> bool:
+        return self._pace.budget.spent > (1 + _STALL) * self._gained_at + _LEAST_STALL
 
     def _next_move(self) -> Move:
         """As a rule, the one that is furthest behind its share of the work."""
@@ -79,6 +92,8 @@ class Strategy:
         shares = {Move.START: _EARLY_STARTS if is_early else _LATE_STARTS, Move.REHEAT: 1.0}
         if self._scorer.uses(SearchPart.POLISHING):
             shares[Move.POLISH] = self._scorer.tuning.polish_share
+        if self._is_stalled and can_mend(self._scorer, self.best):
+            shares[Move.MEND] = self._scorer.tuning.mending_share
         return min(shares, key=lambda move: self._spent[move] / shares[move])
 
     def _start(self, start: Start) -> Task:
@@ -151,6 +166,18 @@ class Strategy:
         least, most = 2 * self._pace.overhead, self._pace.work_for_anneal(_POLISH_SHARE)
         reheat = reheats.polish(self._scorer, self._chance, least, most, self.best.elimination)
         return self._anneal(Move.POLISH, self.population.lineages[0], reheat)
+
+    def _mend(self, lineage: Lineage) -> Task:
+        scorer, base, best, pace = self._scorer, lineage.best, self.best, self._pace
+        shake = reheats.shake(scorer, self._chance, pace.work_left, best.elimination)
+        allowance = Allowance(pace.for_task(), pace.work_left - shake.work, best.measure + 1)
+        self._charge(Move.MEND, shake.work + pace.overhead)
+
+        def update(found: Scored) -> None:
+            self._charge(Move.MEND, allowance.spent)
+            self.population.advance(lineage, found)
+
+        return lambda: partial(update, mend(scorer, base, shake, allowance))
 
     def _anneal(self, move: Move, lineage: Lineage, reheat: Reheat) -> Task:
         base, budget = lineage.best, self._pace.for_task()

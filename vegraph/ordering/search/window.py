@@ -7,7 +7,9 @@ and those that it touches are its boundary. No bag outside a window depends on t
 import numpy as np
 
 from vegraph.base.arrays import Flags, Floats, Ints, offsets
+from vegraph.base.labels import Numbered
 from vegraph.graph.adjacency import Adjacency
+from vegraph.graph.core import Graph
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.symbolic import clique_members
 from vegraph.kernels.bitset import add, bit, unite
@@ -70,6 +72,14 @@ class Windows:
         _plant(tree, self._local, self._scorer.graph.adjacency, bag, parent)
         self._local[bag] = -1
         return tree
+
+    def graph(self, piece: int) -> Graph:
+        """A window and its boundary, numbered as in ``bag``, with the cliques that lie below and above."""
+        m, n = self.sizes[piece], len(self.bag(piece))
+        rows = self.tree(piece, np.random.default_rng(0)).rows[m + 1 :]
+        joined = np.ones((n, n), np.bool_)
+        joined[:m] = np.unpackbits(rows.view(np.uint8), axis=1, count=n, bitorder="little")
+        return Graph.from_edges(Numbered(n), np.argwhere(np.triu(joined, 1)))
 
 
 def _empty_tree(scorer: Scorer, bag: Ints, m: int, rng: np.random.Generator) -> WindowTree:

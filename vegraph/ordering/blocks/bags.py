@@ -13,7 +13,7 @@ import numpy as np
 from vegraph.base.arrays import Floats, Ints
 from vegraph.kernels.fixed_sets import Bits, Sets, digest, get, lowest, nothing, only, put
 from vegraph.kernels.jit import inlined, kernel
-from vegraph.ordering.exact.blocks import (
+from vegraph.ordering.blocks.store import (
     SMALLEST_FIRST,
     Blocks,
     find_partners,

@@ -7,8 +7,8 @@ import numpy as np
 
 from vegraph.base.arrays import Floats, Ints, Words
 from vegraph.kernels.fixed_sets import as_sets, capacity_for, empty_sets
-from vegraph.ordering.exact import bags
-from vegraph.ordering.exact.blocks import LANES, MARGINS, SMALLEST_FIRST, STATE, Blocks, chunk_size, rehash
+from vegraph.ordering.blocks import bags
+from vegraph.ordering.blocks.store import LANES, MARGINS, SMALLEST_FIRST, STATE, Blocks, chunk_size, rehash
 
 _WORK_PER_STEP = 8  # of the kernels' own count, from their times on the PACE graphs
 _MOST_JUDGED_BYTES = 2**19  # stays in the processor's cache
