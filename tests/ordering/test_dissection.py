@@ -13,6 +13,7 @@ from vegraph.graph import flow
 from vegraph.ordering.dissection import cuts
 from vegraph.ordering.dissection.coarsening import Level, coarsen
 from vegraph.ordering.dissection.nesting import Dissection, dissection_order
+from vegraph.ordering.dissection.refinement import SEPARATOR
 from vegraph.ordering.sweep import layered_order
 
 
@@ -34,10 +35,10 @@ def test_a_cut_separates_and_is_minimum_when_balance_does_not_count(seed):
         assert not nx.has_path(nx.restricted_view(graph, cut_between(graph, 0, 30, power), []), 0, 30)
 
 
-@pytest.mark.parametrize("widest_flow", [0, 100])
-def test_a_long_grid_is_cut_across_near_its_middle(widest_flow):
+@pytest.mark.parametrize("flows", [False, True])
+def test_a_long_grid_is_cut_across_near_its_middle(flows):
     grid = vg.as_graph(nx.grid_2d_graph(60, 8))
-    last = dissection_order(grid, np.arange(480), Dissection(tries=3, widest_flow=widest_flow))[-8:]
+    last = dissection_order(grid, np.arange(480), Dissection(tries=3, flows=flows))[-8:]
     assert not nx.has_path(
         nx.restricted_view(grid.to_networkx(), grid.labels.pick(last), []), (0, 0), (59, 0)
     )
@@ -59,6 +60,26 @@ def test_a_refined_cut_separates(find, seed):
     assume(cut.cost < math.inf)
     left = nx.restricted_view(graph, cut.vertices.tolist(), [])
     assert max(map(len, nx.connected_components(left))) < 0.9 * len(left)
+
+
+def test_flows_find_a_waist_ten_columns_from_a_cut():
+    graph = nx.grid_2d_graph(60, 20)
+    graph.remove_nodes_from((39, y) for y in range(3, 20))
+    column = np.array([x for x, _ in graph])
+    near = cuts.VertexCut(math.inf, np.where(column == 29, SEPARATOR, column > 29), 0)
+    found = cuts.banded_cut(Level.finest(vg.as_graph(graph).adjacency), near, 1.0, math.inf)
+    assert len(found.vertices) == 3 and column[found.vertices].min() > 35
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_a_banded_cut_separates_and_is_no_worse(seed):
+    graph = nx.connected_watts_strogatz_graph(300, 4, 0.05, seed=seed)
+    level = Level.finest(vg.as_graph(graph).adjacency)
+    near = cuts.layer_cut(level, 1.0, np.random.default_rng(seed))
+    found = cuts.banded_cut(level, near, 1.0, math.inf)
+    assert found.cost <= near.cost
+    assert all({found.side[u], found.side[v]} != {0, 1} for u, v in graph.edges)
 
 
 @settings(max_examples=20)

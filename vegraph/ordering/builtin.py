@@ -98,7 +98,7 @@ def nested_dissection(graph: "Graph", request: Request) -> Ints:
 
     free = np.flatnonzero(request.tiers(graph.vertex_count) == 0)
     return dissection_order(
-        graph, free, Dissection(request.budget.seed, leaf=min(max(len(free) // 64, 120), 600))
+        graph, free, Dissection(request.budget.seed, leaf=min(max(len(free) // 64, 400), 600))
     )
 
 

@@ -181,14 +181,14 @@ class Fill(Objective):
     tuning = Tuning(
         Total.VERTICES,
         is_spread=True,
-        first_temperature=(4, 16),
-        last_temperature=1.6,
+        first_temperature=(3, 8),
+        last_temperature=1.2,
         reach=(8, 30),
         window=(200, 2000),
         polish_share=0.1,
         focus=(0.0, 0.3),
-        useless_parts=(*_PATH_LIKE, SearchPart.FLOWS),
-        leaves=64,
+        useless_parts=_PATH_LIKE,
+        leaves=300,
     )
 
     def cost(self, found: "Elimination") -> int:

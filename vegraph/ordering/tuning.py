@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class SearchPart(StrEnum):
-    """What a search can be asked to do without. The first eight are families of starts."""
+    """What a search can be asked to do without. The first seven are families of starts."""
 
     MIN_FILL = "min-fill"
     MIN_DEGREE = "min-degree"

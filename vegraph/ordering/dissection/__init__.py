@@ -1,1 +1,1 @@
-"""Nested dissection: small separators by coarsening and refining, or by flows."""
+"""Nested dissection: small separators by coarsening and refining, and by flows."""

@@ -12,13 +12,13 @@ from vegraph.graph.adjacency import Adjacency, join_groups
 from vegraph.graph.core import Graph
 from vegraph.graph.traversal import breadth_first
 from vegraph.ordering.dissection.coarsening import Level, merged
-from vegraph.ordering.dissection.cuts import VertexCut, flow_cut, layer_cut, multilevel_cut
+from vegraph.ordering.dissection.cuts import VertexCut, banded_cut, layer_cut, multilevel_cut
 from vegraph.ordering.greedy import GreedyRule, Score, Spend, greedy_prefix, unlimited
 
-_FLOW_SHARE = 1 / 16  # flows are slow, so they cut only regions with at least this share of the vertices
-_MOST_FLOWS = 4  # tries for one region
+_FLOW_SHARE = 0.25  # of the work left, for all the regions of one size
+_FLOW_GAIN = 0.98  # of a cut's cost
 _TRIES_DECAY = 0.3  # with a region's share of the vertices: the first cuts count most
-_WORK_PER_LEAF = 150_000
+WORK_PER_REGION = 400_000  # to set up a cut, or a greedy order
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Dissection:
     power: float = 1.2  # how much balance counts against a cut's size
     border_mass: float = 0.0  # how much it counts that a cut shares out the earlier cuts evenly
     tries: int = 1  # cuts of the largest region, of which the best is taken
-    widest_flow: int = 0  # the largest cut that flows look for; 0 for no flows
+    flows: bool = False  # whether they then improve it
 
 
 class _Region(NamedTuple):
@@ -56,7 +56,7 @@ class _Dissector:
         self._graph, self._settings, self._spend = graph, settings, spend
         self._rng, self._degrees = np.random.default_rng(settings.seed), np.diff(graph.adjacency.start)
         self._order, self._waiting = within.copy(), list[_Region]()
-        self._kept_from_flows = spend(0) / 3  # work, so that the rest is ordered too
+        self._flow_credit = 0.0  # flows that gain little may take as much work as the other cuts
         self._local = np.full(graph.vertex_count, -1)
         whole = _Region(-len(within), 0, np.arange(graph.vertex_count), Level.finest(graph.adjacency))
         self._split(whole, np.setdiff1d(whole.names, within, assume_unique=True))
@@ -84,16 +84,16 @@ class _Dissector:
             )
         share = len(region.names) / len(self._order)
         tries = max(round(settings.tries * share**_TRIES_DECAY), min(settings.tries, 2))
-        by_flows = settings.widest_flow and share >= _FLOW_SHARE
-        cuts: list[VertexCut] = []
-        while by_flows and len(cuts) < min(tries, _MOST_FLOWS) and self._spend(0) > self._kept_from_flows:
-            cuts.append(flow_cut(level, settings.power - 0.2, rng, settings.widest_flow, self._spend(0) / 2))
-            self._spend(cuts[-1].work)
-        if not any(len(cut.vertices) for cut in cuts):
-            ways = [layer_cut if done % 2 else multilevel_cut for done in range(tries)]
-            cuts = [way(level, settings.power, rng) for way in ways]
-            self._spend(sum(cut.work for cut in cuts))
-        return min(cuts, key=lambda cut: cut.cost)
+        ways = [layer_cut if done % 2 else multilevel_cut for done in range(tries)]
+        cuts = [way(level, settings.power, rng) for way in ways]
+        best, work = min(cuts, key=lambda cut: cut.cost), sum(cut.work for cut in cuts)
+        work_left, self._flow_credit = self._spend(work), self._flow_credit + work
+        if not settings.flows or best.cost == math.inf or self._flow_credit < 0:
+            return best
+        banded = banded_cut(level, best, settings.power, _FLOW_SHARE * share * work_left)
+        self._spend(banded.work)
+        self._flow_credit -= banded.work * (banded.cost > _FLOW_GAIN * best.cost)
+        return banded
 
     def _split(self, region: _Region, separator: Ints) -> None:
         """Queue the large components that a separator leaves, and order the small ones together."""
@@ -110,7 +110,7 @@ class _Dissector:
             level = merged(region.level, members, group, size, self._degrees[names].sum())
             heapq.heappush(self._waiting, _Region(-size, place, names, level))
             place += size
-        self._spend(2 * region.level.work)
+        self._spend(WORK_PER_REGION + 2 * region.level.work)
         if not is_large.all():
             self._order_leaf(place, region.names[walk.visits[np.repeat(~is_large, sizes)]])
 
@@ -118,7 +118,7 @@ class _Dissector:
         """Greedily, and in sight of the separators around them, whose fill they decide."""
         local, seen = self._with_border(names)
         tiers = (np.arange(len(seen)) >= len(names)).astype(np.int64)
-        self._spend(_WORK_PER_LEAF)
+        self._spend(WORK_PER_REGION)
         found = greedy_prefix(
             local,
             self._graph.states[seen],

@@ -107,7 +107,7 @@ class _Search:
     def _bound_and_reduce(self) -> None:
         """Find a lower bound, and set aside the vertices that it shows to be harmless."""
         work = 100_000 + 1000 * self.graph.vertex_count + 500 * self.graph.edge_count
-        if self.budget.work_left < 6 * work or (lower := self.objective.lower_bound(self.graph)) is None:
+        if self.budget.work_left < 4 * work or (lower := self.objective.lower_bound(self.graph)) is None:
             return
         self.budget.spend(work)
         self.lower, self.proven = lower, self.trace[-1][1] == lower

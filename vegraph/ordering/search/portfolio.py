@@ -13,7 +13,9 @@ _LEAST_FAVOUR = 0.02  # of a family that has done badly, against 1 for the best
 # Over the range of measures that may still overtake the best. A small graph affords more variety.
 _FAVOUR_DECAY, _LARGE_FAVOUR_DECAY = 2, 6
 _MOST_SHARE = 0.4  # of the budget, for one start
-_HOPELESS_DEGREE = 1.8  # times the best measure; min-fill made up at most 1.55 on min-degree
+# A family is skipped if its quicker cousin came to so many times the best measure.
+# Min-fill made up at most 1.55 on min-degree.
+_HOPELESS = {SearchPart.MIN_FILL: (SearchPart.MIN_DEGREE, 1.8), SearchPart.SPECTRAL: (SearchPart.LAYERS, 5.0)}
 
 
 @dataclass
@@ -52,8 +54,8 @@ class Portfolio:
         return pace.budget.work_left if start.is_plain else min(pace.work_left, _MOST_SHARE * pace.total)
 
     def _is_worth_trying(self, start: Start, best: Scored) -> bool:
-        by_degree = self.families.get(SearchPart.MIN_DEGREE, StartFamily(start)).measure
-        if start.family is SearchPart.MIN_FILL and _HOPELESS_DEGREE * best.measure < by_degree < math.inf:
+        cousin, most = _HOPELESS.get(start.family, (None, 0))
+        if cousin in self.families and most * best.measure < self.families[cousin].measure < math.inf:
             return False
         work = max(
             start.expected_work(self._scorer, best.elimination), self.families[start.family].latest_work

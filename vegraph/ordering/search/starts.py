@@ -10,14 +10,14 @@ import numpy as np
 from vegraph.base.arrays import Ints
 from vegraph.base.budget import WORK_PER_SECOND, Budget
 from vegraph.graph.elimination import Elimination
-from vegraph.ordering.dissection.nesting import Dissection, dissection_order
+from vegraph.ordering.dissection.nesting import WORK_PER_REGION, Dissection, dissection_order
 from vegraph.ordering.greedy import GreedyRule, Score, greedy_prefix
 from vegraph.ordering.search.chance import Chance
 from vegraph.ordering.search.scoring import Scorer, starting_with
 from vegraph.ordering.sweep import DIRECTIONS, layered_order, spectral_order
 from vegraph.ordering.tuning import SearchPart
 
-_LEAST_LEAF = 12  # vertices
+_LEAST_LEAF, _MOST_LEAF = 12, 1000  # vertices; a greedy order of more can be wider than all the cuts
 _MOST_OVERRUN = 4
 _DENSE_FROM = 20  # edges for each vertex; from there on, one quick dissection may be all that time allows
 _PLAIN_LEAF = 600
@@ -162,7 +162,6 @@ class Cardinality(Sweep):
 @dataclass(frozen=True)
 class Dissect(Start):
     settings: Dissection
-    by_flows: bool = False
 
     @property
     def is_plain(self) -> bool:
@@ -174,18 +173,15 @@ class Dissect(Start):
 
     def rebuild(self, scorer: Scorer, allowance: Allowance, subtrees: Ints, order: Ints) -> Ints:
         """An order in which some whole subtrees are dissected anew."""
-        widest = int(min(allowance.widest, len(order))) * self.by_flows
-        free, settings = subtrees[scorer.tiers[subtrees] == 0], replace(self.settings, widest_flow=widest)
-        return starting_with(dissection_order(scorer.graph, free, settings, allowance.spend), order)
+        free = subtrees[scorer.tiers[subtrees] == 0]
+        return starting_with(dissection_order(scorer.graph, free, self.settings, allowance.spend), order)
 
     def expected_work(self, scorer: Scorer, best: Elimination) -> float:
         vertices, edges = scorer.graph.vertex_count, scorer.graph.edge_count
         if self.is_plain:
             return 200_000 + 2500 * vertices + 400 * edges
-        if not self.by_flows:
-            return 200_000 + (2 + self.settings.tries / 2) * (1500 * vertices + 300 * edges)
-        # A graph far wider than a planar one has no small cuts for flows to find.
-        return 5e6 + 60 * best.width * edges if best.width < 4 * math.sqrt(vertices) else math.inf
+        regions = 1 + 3 * vertices / self.settings.leaf
+        return regions * WORK_PER_REGION + (2 + self.settings.tries / 2) * (1500 * vertices + 300 * edges)
 
     def varied(self, chance: Chance) -> Self:
         settings = replace(
@@ -210,7 +206,7 @@ def repertoire(scorer: Scorer, seed: int) -> list[Start]:
     )
     mean_fill = Greedy(SearchPart.MIN_FILL, GreedyRule(fill, seed, power=1.0))
     densest = Greedy(SearchPart.DENSEST, GreedyRule(fill, seed, power=2.0))
-    leaf = max(scorer.graph.vertex_count // scorer.tuning.leaves, _LEAST_LEAF)
+    leaf = min(max(scorer.graph.vertex_count // scorer.tuning.leaves, _LEAST_LEAF), _MOST_LEAF)
     has_hubs = np.diff(scorer.graph.adjacency.start).max(initial=0) > _HUB_DEGREE
     cuts = Dissection(
         seed,
@@ -218,18 +214,16 @@ def repertoire(scorer: Scorer, seed: int) -> list[Start]:
         mean_fill.rule if scorer.tuning.is_spread and not has_hubs else min_degree.rule,
         border_mass=1.0,
         tries=2,
+        flows=scorer.uses(SearchPart.FLOWS),
     )
-    dissection, flows = (
-        Dissect(SearchPart.DISSECTION, cuts),
-        Dissect(SearchPart.FLOWS, replace(cuts, rule=mean_fill.rule, tries=3), True),
-    )
+    dissection = Dissect(SearchPart.DISSECTION, cuts)
     cardinality, layers = Cardinality(SearchPart.CARDINALITY, seed), Layers(SearchPart.LAYERS, seed)
     spectral, fringed = Spectral(SearchPart.SPECTRAL, seed), Spectral(SearchPart.SPECTRAL, seed, 8)
     if scorer.is_large and scorer.graph.edge_count > _DENSE_FROM * scorer.graph.vertex_count:
         plain = Dissect(SearchPart.DISSECTION, Dissection(seed, min(leaf, _PLAIN_LEAF), min_degree.rule))
         starts = [cardinality, plain, min_degree, layers, fringed, min_fill, mean_fill, densest]
     elif scorer.is_large:
-        starts = [cardinality, min_degree, layers, dissection, fringed, min_fill, flows, mean_fill, densest]
+        starts = [cardinality, layers, dissection, min_degree, fringed, min_fill, mean_fill, densest]
     else:
         starts = [
             min_fill,
@@ -238,9 +232,8 @@ def repertoire(scorer: Scorer, seed: int) -> list[Start]:
             fringed,
             mean_fill,
             cardinality,
-            flows,
-            layers,
             dissection,
+            layers,
             min_degree,
         ]
     return [each for each in starts if scorer.uses(each.family)] or [min_degree]
