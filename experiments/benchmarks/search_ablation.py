@@ -16,7 +16,7 @@ import vegraph as vg
 
 PARTS = (
     *("min-fill", "min-degree", "densest", "cardinality", "layers", "spectral", "dissection", "flows"),
-    *("reductions", "fringe", "rebuilding", "annealing", "polishing", "crossing", "mending"),
+    *("reductions", "peeling", "fringe", "rebuilding", "annealing", "polishing", "crossing", "mending"),
 )
 
 

@@ -59,9 +59,8 @@ GRID = "grid:rows=17,states=2-4"
 
 def test_the_objective_time_finds_a_quicker_plan_than_cells_alone_do():
     network = vg.load(GRID)
-    by_cells, by_trees = (
-        vg.order(each, objective="time", effort=400) for each in (vg.as_graph(network), network)
-    )
+    by_cells = vg.order(vg.as_graph(network), objective="time", effort=400)
+    by_trees = vg.order(network, objective="time", effort=400, start=by_cells)
     assert _predicted_seconds(network, True, by_trees.vertices) < _predicted_seconds(
         network, True, by_cells.vertices
     )

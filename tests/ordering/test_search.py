@@ -16,7 +16,7 @@ from vegraph.base.budget import Budget
 from vegraph.ordering import api
 from vegraph.ordering.objectives import OBJECTIVES
 from vegraph.ordering.request import Request
-from vegraph.ordering.search import annealing, improvement, mending, starts, strategy
+from vegraph.ordering.search import annealing, driver, improvement, mending, starts, strategy
 from vegraph.ordering.search.scoring import Scorer
 from vegraph.ordering.search.window import Windows
 from vegraph.ordering.tuning import SearchPart
@@ -213,6 +213,16 @@ def test_a_large_graph_takes_the_path_for_large_graphs():
     found = vg.order(grid, "search", effort=400)
     assert sorted(found.vertices) == list(range(8000))
     assert found.width <= vg.order(grid, "min-fill").width
+
+
+def test_a_peeled_graph_gives_a_whole_ordering_and_no_proof(monkeypatch):
+    cores, peel = [], driver.peeled_core
+    monkeypatch.setattr(driver, "peeled_core", lambda *given: cores.append(peel(*given)) or cores[-1])
+    graph = nx.triangular_lattice_graph(100, 200)
+    found = vg.order(graph, "search", effort=300)
+    assert cores[0].graph.vertex_count < 0.8 * len(graph) and not found.optimal
+    assert vg.verify(graph, found.decomposition).width == found.trace[-1][1] < 130
+    assert sorted(found.order) == sorted(graph)
 
 
 def test_no_time_still_gives_an_ordering():

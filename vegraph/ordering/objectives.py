@@ -94,6 +94,7 @@ class Width(Objective):
         focus=(2.0,),
         freezing=0.0,
         mending_share=2.0,
+        peeled_degree=6,
     )
     _STEEPNESS = 3  # so that a piece's largest bag outweighs its others
 

@@ -16,6 +16,7 @@ class SearchPart(StrEnum):
     DISSECTION = auto()
     FLOWS = auto()
     REDUCTIONS = auto()
+    PEELING = auto()
     FRINGE = auto()
     REBUILDING = auto()
     ANNEALING = auto()
@@ -51,5 +52,6 @@ class Tuning(NamedTuple):
     focus: tuple[float, ...] = (0.0, 0.3, 1.0)  # of polishing on the costly bags
     freezing: float = 0.4  # the share of polishes that hold the costly bags still
     mending_share: float = 0.0  # of the work, as for polishing; the solver mends only a width
+    peeled_degree: int = 0  # up to which a vertex matters so little that it may go first in any case
     useless_parts: tuple[SearchPart, ...] = ()  # those that are not worth trying
     leaves: int = 16  # about how many regions a dissection leaves to a greedy order

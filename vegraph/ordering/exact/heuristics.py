@@ -20,7 +20,7 @@ from vegraph.ordering.request import Request
 from vegraph.ordering.sweep import layered_order
 
 _GREEDY_SHARE = 0.1  # of the budget, after which min-degree is given up
-_LEAST_SEARCH, _SEARCH_SHARE = 20, 0.5  # effort, and the most of what is left, for one slice of the search
+_LEAST_SEARCH, SEARCH_SHARE = 20, 0.5  # effort, and the most of what is left, for one slice of the search
 _MOST_SWEEP_EFFORT = 10_000
 _MOST_TIER_PASSES = 10**8  # each tier costs a pass over the vertices; these take a quarter of a second
 _GREEDY_UP_TO = 300_000  # entries of the filled graph; above this, min-fill can take long
@@ -84,15 +84,20 @@ def greedy_orders(
 
 
 def searched(
-    part: Part, objective: Objective, effort: float, budget: Budget, rng: np.random.Generator
+    part: Part,
+    objective: Objective,
+    effort: float,
+    budget: Budget,
+    rng: np.random.Generator,
+    share: float = SEARCH_SHARE,
 ) -> Elimination:
     """One slice of the search, from the best order so far."""
-    budget = _for_search(budget, effort).part(seed=int(rng.integers(2**31)), threads=1)
+    budget = _for_search(budget, effort, share).part(seed=int(rng.integers(2**31)), threads=1)
     return search(part.graph, Request(objective, budget, start=part.best.vertices))
 
 
-def _for_search(budget: Budget, effort: float) -> Budget:
-    most = _LEAST_SEARCH + _SEARCH_SHARE * budget.work_left / WORK_PER_EFFORT
+def _for_search(budget: Budget, effort: float, share: float = SEARCH_SHARE) -> Budget:
+    most = _LEAST_SEARCH + share * budget.work_left / WORK_PER_EFFORT
     return budget.part(
         effort=min(effort, most), time=budget.time and most * WORK_PER_EFFORT / WORK_PER_SECOND
     )

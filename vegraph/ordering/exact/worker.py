@@ -13,7 +13,7 @@ from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import Minor, contracted_order
 from vegraph.ordering.blocks.attempt import SLICE, Attempt, Finding
 from vegraph.ordering.blocks.solver import MemoryPool, OutOfMemory
-from vegraph.ordering.exact.heuristics import searched
+from vegraph.ordering.exact.heuristics import SEARCH_SHARE, searched
 from vegraph.ordering.exact.parts import MOST_VERTICES, Part
 from vegraph.ordering.exact.recursion import Recursion
 from vegraph.ordering.exact.regions import Regions, Trial
@@ -83,7 +83,8 @@ class _PartSearch:
         self._solving = _Activity(self._solve_directly, self._emphasis * _DIRECT_SHARE)
         # The larger the part, the sooner and the more its upper bound needs the search.
         share, delay = self._emphasis * (0.15 + min(n / 1000, 2)), ALONE_UNTIL / (1 + n / 200) * (thread == 0)
-        self._activities = [self._recursing, _Activity(self._search, share, delay)]
+        self._searching, self._suggested = _Activity(self._search, share, delay), part.best
+        self._activities = [self._recursing, self._searching]
         self._activities += [self._solving] * (n <= MOST_VERTICES)
         regions = Regions(part, lambda: bounds.lower, budget, pool, self._rng.spawn(1)[0])
         trials = [(regions.route, _ROUTING_SHARE), (regions.cross, _BRAMBLE_SHARE)] * (n > _REGIONS_FROM)
@@ -99,6 +100,8 @@ class _PartSearch:
             now = min(activity.clock for activity in self._activities)
             for activity in (self._recursing, self._solving):
                 activity.clock = now if activity.clock == np.inf else activity.clock
+        if self._part.best is not self._suggested:
+            self._suggest(self._part.best)
         activity, before = min(self._activities, key=lambda each: each.clock), self._budget.spent
         activity.act(width)
         activity.clock += (self._budget.spent - before) / activity.share
@@ -137,9 +140,8 @@ class _PartSearch:
         self._report(found, width)
 
     def _solve_directly(self, width: int) -> None:
-        whole = self._bounds.budget
-        if whole.threads > 1 and whole.spent >= ALONE_UNTIL and self._thread != 1:
-            self._give_up_direct()  # it would only repeat the second thread's steps
+        if self._has_company and self._thread != 1:
+            self._give_up_direct()
             return
         if self._part.graph.vertex_count > _FIRST_MINOR and width < _DIRECT_REACH * self._part.best.width:
             self._give_up_direct()
@@ -158,11 +160,22 @@ class _PartSearch:
 
     def _search(self, _: int) -> None:
         part, n = self._part, self._part.graph.vertex_count
-        self._effort = min(2 * self._effort + n // 50, max(_LONG_SEARCH, n // 10))
-        found = searched(part, WIDTH, self._effort, self._budget, self._rng)
-        self._bounds.improve(part, found)
-        if self._most_on_top == _FIRST_MINOR and not self._bounds.finished:
+        if self._has_company and self._thread % 2 == 0:
+            self._searching.clock = np.inf
+            return
+        self._effort = min(2 * self._effort + n // 10, max(_LONG_SEARCH, n))
+        share = 1.0 if self._has_company else SEARCH_SHARE
+        self._bounds.improve(part, searched(part, WIDTH, self._effort, self._budget, self._rng, share))
+
+    def _suggest(self, found: Elimination) -> None:
+        self._suggested = found
+        if self._most_on_top == _FIRST_MINOR:
             self._recursion.suggest(contracted_order(found.vertices, self._top.owner, self._top.vertex_count))
+
+    @property
+    def _has_company(self) -> bool:
+        """Then the odd threads search, the second one solves directly, and the first one does the rest."""
+        return self._bounds.budget.threads > 1 and _is_hard(self._part, self._bounds.budget)
 
     def _report(self, found: Finding, width: int) -> None:
         self._budget.spend(found.work)
@@ -183,6 +196,10 @@ class _PartSearch:
         self._attempt = None
 
 
+def _is_hard(part: Part, whole: Budget) -> bool:
+    return whole.spent >= ALONE_UNTIL or part.graph.vertex_count > MOST_VERTICES
+
+
 def narrow(bounds: SharedBounds) -> None:
     """Work on every thread until the bounds meet or the budget stops."""
     hard = threading.Event()
@@ -199,7 +216,7 @@ def _work(bounds: SharedBounds, hard: threading.Event, thread: int) -> None:
     searches: dict[Part, _PartSearch] = {}
     try:
         while (part := bounds.widest()) is not None:
-            if whole.spent >= ALONE_UNTIL:
+            if _is_hard(part, whole):
                 hard.set()
             if part not in searches:
                 for solved in [each for each in searches if each.best.width <= bounds.lower]:

@@ -11,7 +11,8 @@ from vegraph.base.arrays import Ints, offsets
 from vegraph.graph.adjacency import Adjacency, transpose
 from vegraph.graph.traversal import breadth_first
 from vegraph.ordering.greedy import engine as kernels
-from vegraph.ordering.greedy.engine import Engine, Score as Score
+from vegraph.ordering.greedy.rows import count_blocks, list_rows
+from vegraph.ordering.greedy.state import STATUS, VERTEX, Engine, Score as Score
 
 _MATRIX_UP_TO = 4096  # vertices; larger graphs get a matrix only if hashing would save little
 _SHRINK_FROM = 2048  # vertices; larger graphs are renumbered as they shrink, which packs their rows
@@ -75,6 +76,21 @@ def greedy_prefix(
 
     The last ``keep`` vertices are left out.
     """
+    return _eliminate(graph, states, tiers, rule, spend, widest, keep)[0]
+
+
+def peeled(graph: Adjacency, most: int, spend: Spend = unlimited) -> tuple[Ints, Ints, Adjacency]:
+    """Eliminate by least degree up to ``most``. The vertices gone and kept, and the graph on the latter."""
+    ones = np.ones(len(graph.start) - 1, np.int64)
+    gone, engine, names = _eliminate(graph, ones, ones, GreedyRule(Score.DEGREE), spend, most, 0)
+    kept = np.sort(engine.heap[: engine.status[0].left])
+    return gone, names[kept], Adjacency(*transpose(len(kept), *_remainder(engine, kept)))
+
+
+def _eliminate(
+    graph: Adjacency, states: Ints, tiers: Ints, rule: GreedyRule, spend: Spend, widest: float, keep: int
+) -> tuple[Ints, Engine, Ints]:
+    """The order, the last engine, and the first numbers of its vertices."""
     graph, names = _localized(graph)
     room, found = 0, []
     while True:
@@ -82,7 +98,7 @@ def greedy_prefix(
         needed = _run(engine, spend, widest, keep)
         found.append(names[engine.heap[engine.status[0].left :][::-1]])
         if needed is None:
-            return np.concatenate(found)
+            return np.concatenate(found), engine, names
         kept = np.flatnonzero(engine.vertices["place"] >= 0)
         graph, names, room = _remainder(engine, kept), names[kept], needed
         del engine
@@ -93,6 +109,7 @@ def _run(engine: Engine, spend: Spend, widest: float, keep: int) -> int | None:
     status, n = engine.status[0], len(engine.heap)
     slowness, left, reported = _HASHING_SLOWNESS if len(engine.keys) else 1, n, 0
     pause = n // 3 if n > _SHRINK_FROM and status.rule >= Score.DEGREE else 0
+    status.widest = min(widest, n)
     while True:
         before, left = left, kernels.advance(engine, -1, max(pause, keep), _CHUNK // slowness)
         work, reported = int(status.work) - reported, int(status.work)
@@ -116,7 +133,7 @@ def _run(engine: Engine, spend: Spend, widest: float, keep: int) -> int | None:
 def _localized(graph: Adjacency) -> tuple[Adjacency, Ints]:
     """The graph and its vertices' old numbers. A scattered mesh runs twice as fast numbered breadth first."""
     n = len(graph.start) - 1
-    if n <= _MATRIX_UP_TO or kernels.count_blocks(graph) < _SCATTERED * len(graph.neighbours):
+    if n <= _MATRIX_UP_TO or count_blocks(graph) < _SCATTERED * len(graph.neighbours):
         return graph, np.arange(n)
     names = breadth_first(graph, np.arange(n)).visits
     number = np.empty(n, np.int64)
@@ -133,12 +150,12 @@ def start(
     n = len(states)
     slots, keys = n * ((n + 63) >> 6), _NO_KEYS
     if n > _MATRIX_UP_TO:
-        hashed = 1 << (5 * (kernels.count_blocks(graph) + room) // 2 + n).bit_length()
+        hashed = 1 << (5 * (count_blocks(graph) + room) // 2 + n).bit_length()
         if 6 * hashed < slots:
             slots, keys = hashed, np.zeros(hashed, np.int64)
     engine = Engine(
-        np.zeros(n, kernels.VERTEX),
-        np.zeros(1, kernels.STATUS),
+        np.zeros(n, VERTEX),
+        np.zeros(1, STATUS),
         np.zeros(slots, np.uint64),
         np.zeros(slots, np.int32),
         keys,
@@ -158,7 +175,7 @@ def _remainder(engine: Engine, kept: Ints) -> Adjacency:
     """The graph left in an engine, renumbered. Each row is grouped by block, but not sorted."""
     row_start = offsets(engine.vertices["degree"][kept])
     neighbours = np.empty(row_start[-1], np.int64)
-    kernels.list_rows(engine, kept, neighbours)
+    list_rows(engine, kept, neighbours)
     number = np.cumsum(engine.vertices["place"] >= 0) - 1
     return Adjacency(row_start, number[neighbours])
 
@@ -189,5 +206,5 @@ class Stepper:
 
     def neighbours(self, vertex: int) -> Ints:
         found = np.empty(self.degree(vertex), np.int64)
-        kernels.list_rows(self._engine, np.array([vertex]), found)
+        list_rows(self._engine, np.array([vertex]), found)
         return np.sort(found)

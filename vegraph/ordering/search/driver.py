@@ -14,6 +14,7 @@ from vegraph.graph.elimination import Elimination
 from vegraph.graph.minors import contracted_order
 from vegraph.ordering.request import DEFAULT_SECONDS, Request
 from vegraph.ordering.search.pace import Pace, total_work
+from vegraph.ordering.search.peeling import peeled_core
 from vegraph.ordering.search.population import Lineage
 from vegraph.ordering.search.scoring import Scored, Scorer
 from vegraph.ordering.search.starts import Allowance, Layers, Start, repertoire
@@ -54,6 +55,7 @@ class _Search:
         self.lineages: list[Lineage] = []
         self.lower: int | None = None
         self.proven, self.reserve, self.ends_with_trees = False, 0.0, False
+        self.is_peeled = False  # then the graph searched may be wider than the one given
         self.vertices = np.arange(graph.vertex_count)
 
     def run(self) -> None:
@@ -63,11 +65,13 @@ class _Search:
             self.lineages.append(Lineage(self.scorer.score(self.request.start), self.lineages[0].start))
             self._note_best_lineage()
         if not self.proven:
+            self._peel()
+        if not (self.proven or self.is_peeled):
             self._bound_and_reduce()
         if self.proven or budget.work_left < self.scorer.work:
             return
         self.ends_with_trees = self._is_worth_trees()
-        pace = Pace(self.scorer, budget.share(_SHARE_BEFORE_TREES if self.ends_with_trees else 1))
+        pace = Pace(self.scorer, self.whole, budget.share(_SHARE_BEFORE_TREES if self.ends_with_trees else 1))
         strategy, noted = Strategy(self.scorer, pace, self.lineages), None
         enough = _WORK_PER_SUBSET * 2.0 ** min(self.scorer.graph.vertex_count + 2, 60)
         for update in _updates(strategy, pace):
@@ -113,17 +117,27 @@ class _Search:
         self.lower, self.proven = lower, self.trace[-1][1] == lower
         if self.proven or len(self.request.last) or not self.scorer.uses(SearchPart.REDUCTIONS):
             return
-        if self.scorer.uses(SearchPart.LAYERS):  # now, because reductions bend a grid's layers
+        self._add_layers()
+        if (reduction := self.objective.reduce(self.graph, lower)) is not None and len(reduction.removed):
+            self._go_on_with(reduction.minor.graph, reduction.removed, reduction.kept, reduction.minor.owner)
+
+    def _peel(self) -> None:
+        if (core := peeled_core(self.scorer, self.trace[-1][1], self.budget)) is not None:
+            self.is_peeled = True
+            self._add_layers()
+            self._go_on_with(*core)
+
+    def _add_layers(self) -> None:
+        """Before the graph shrinks, which bends a grid's layers."""
+        if self.scorer.uses(SearchPart.LAYERS):
             self._add_lineage(Layers(SearchPart.LAYERS, self.budget.seed))
-        if (reduction := self.objective.reduce(self.graph, lower)) is None or len(reduction.removed) == 0:
-            return
-        removed, kept, minor = reduction
-        self.scorer = Scorer(minor.graph, self.request)
+
+    def _go_on_with(self, graph: Graph, removed: Ints, kept: Ints, owner: Ints) -> None:
+        self.scorer = Scorer(graph, self.request)
         self.lift = lambda vertices: np.concatenate((removed, kept[vertices]))
         for lineage in self.lineages:
-            lineage.best = self.scorer.score(
-                contracted_order(lineage.best.elimination.vertices, minor.owner, len(kept))
-            )
+            order = contracted_order(lineage.best.elimination.vertices, owner, len(kept))
+            lineage.best = self.scorer.score(order)
         self._note_best_lineage()
 
     def _note_best_lineage(self) -> None:
@@ -138,7 +152,7 @@ class _Search:
             self.trace.append((self.budget.elapsed, measure))
         self.vertices = self.lift(found.elimination.vertices)
         is_chordal = found.elimination.fill_edges == 0 and self.objective.is_least_without_fill(self.graph)
-        self.proven |= measure == self.lower or is_chordal
+        self.proven |= measure == self.lower or (is_chordal and not self.is_peeled)
 
     def _minimal(self) -> Ints:
         """Drop the best ordering's redundant fill, unless the new order within cliques would cost more."""

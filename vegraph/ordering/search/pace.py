@@ -19,7 +19,8 @@ def total_work(budget: Budget) -> float:
 
 
 class Pace:
-    def __init__(self, scorer: Scorer, budget: Budget) -> None:
+    def __init__(self, scorer: Scorer, whole: Scorer, budget: Budget) -> None:
+        self._growth = whole.work / scorer.work  # from the graph that is searched to the one that was given
         self._scorer, self.budget, self.total = scorer, budget, total_work(budget)
         self.overhead = 4 * scorer.work  # of cutting out windows, putting them back and crossing
         self.reserve = 0.0
@@ -27,7 +28,8 @@ class Pace:
     def reserve_for(self, best: Elimination) -> None:
         """Keep back the work of making this ordering minimal."""
         span = self.total if self.budget.time is None else self.total / self.budget.threads
-        self.reserve = min(_MINIMAL_ROUNDS * (round_work(best) + self._scorer.work), _MOST_RESERVE * span)
+        a_round = self._growth * (round_work(best) + self._scorer.work)
+        self.reserve = min(_MINIMAL_ROUNDS * a_round, _MOST_RESERVE * span)
 
     @property
     def work_left(self) -> float:

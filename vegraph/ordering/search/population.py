@@ -34,9 +34,14 @@ class Population:
     def best(self) -> Scored:
         return self.lineages[0].best
 
+    @property
+    def rivals(self) -> list[Lineage]:
+        """Those that may still overtake the best, and that one first."""
+        return [*filter(self._is_rival, self.lineages)]
+
     def pick(self, chance: Chance) -> Lineage:
-        """One that may still overtake the best; the better, the likelier."""
-        rivals = sum(map(self._is_rival, self.lineages)) - 1
+        """One of the rivals; the better, the likelier."""
+        rivals = len(self.rivals) - 1
         contenders = 1 + round(rivals * max(1 - self._pace.budget.used / _RIVALS_UNTIL, 0))
         return self.lineages[int(contenders * chance.share() ** 1.5)]
 

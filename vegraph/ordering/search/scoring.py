@@ -33,6 +33,10 @@ class Scored:
         sizes[visits] += np.arange(len(visits))
         return sizes
 
+    @property
+    def share_below_costliest(self) -> float:
+        return float(self.subtree_sizes[self.elimination.step_log2_cells.argmax()] / len(self.subtree_sizes))
+
     def small_subtrees(self, share: float) -> Ints:
         """The vertices of every subtree that has at most a share of them all."""
         return self.elimination.vertices[self.subtree_sizes <= share * len(self.subtree_sizes)]

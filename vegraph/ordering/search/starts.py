@@ -174,7 +174,8 @@ class Dissect(Start):
     def rebuild(self, scorer: Scorer, allowance: Allowance, subtrees: Ints, order: Ints) -> Ints:
         """An order in which some whole subtrees are dissected anew."""
         free = subtrees[scorer.tiers[subtrees] == 0]
-        return starting_with(dissection_order(scorer.graph, free, self.settings, allowance.spend), order)
+        settings = replace(self.settings, leaf=min(self.settings.leaf, _leaf(scorer, len(subtrees))))
+        return starting_with(dissection_order(scorer.graph, free, settings, allowance.spend), order)
 
     def expected_work(self, scorer: Scorer, best: Elimination) -> float:
         vertices, edges = scorer.graph.vertex_count, scorer.graph.edge_count
@@ -187,13 +188,17 @@ class Dissect(Start):
         settings = replace(
             self.settings,
             seed=chance.seed(),
-            power=chance.between(0.8, 1.4),
-            border_mass=self.settings.border_mass * chance.between(0.5, 2.0),
+            power=chance.between(0.8, 1.6),
+            border_mass=self.settings.border_mass * chance.between(0.5, 3.0),
             tries=chance.pick(3, 5, 8),
             leaf=max(int(self.settings.leaf * chance.between(0.4, 1.5)), _LEAST_LEAF),
             rule=self.settings.rule._replace(seed=chance.seed(), power=chance.between(0.5, 1.5)),
         )
         return replace(self, settings=settings)
+
+
+def _leaf(scorer: Scorer, vertices: int) -> int:
+    return min(max(vertices // scorer.tuning.leaves, _LEAST_LEAF), _MOST_LEAF)
 
 
 def repertoire(scorer: Scorer, seed: int) -> list[Start]:
@@ -206,7 +211,7 @@ def repertoire(scorer: Scorer, seed: int) -> list[Start]:
     )
     mean_fill = Greedy(SearchPart.MIN_FILL, GreedyRule(fill, seed, power=1.0))
     densest = Greedy(SearchPart.DENSEST, GreedyRule(fill, seed, power=2.0))
-    leaf = min(max(scorer.graph.vertex_count // scorer.tuning.leaves, _LEAST_LEAF), _MOST_LEAF)
+    leaf = _leaf(scorer, scorer.graph.vertex_count)
     has_hubs = np.diff(scorer.graph.adjacency.start).max(initial=0) > _HUB_DEGREE
     cuts = Dissection(
         seed,

@@ -29,6 +29,8 @@ _EARLY_STARTS, _LATE_STARTS = 2.0, 0.02  # their share of the work, against 1 fo
 _TRIAL_SHARE, _REHEAT_SHARE, _POLISH_SHARE, _SWEEP_SHARE = 1 / 70, 1 / 14, 1 / 28, 1 / 8  # at most, for one
 _SWEEP_WORK = 1.5e4  # for each vertex, to anneal a sweep at all
 _SPREAD_TRIALS_UP_TO = 1000  # vertices; a cost that is spread over more cannot be annealed in a short trial
+_REBUILT_SHARES = 0.3, 2.0  # of the vertices, around the costliest bag; from 1 on, all of them
+_REPAIRED_SHARES, _REPAIR_SHARE = (0.03, 0.3), 2.0  # the same, and the share of the work
 _LAST_REBUILT_SHARE = 0.03  # of the vertices, in each subtree
 _STALL, _LEAST_STALL = 0.3, 3e8  # work with no gain before mending begins: a share of that done, and more
 
@@ -38,6 +40,7 @@ Task = Callable[[], Update]  # may run on any thread
 
 class Move(Enum):
     START = auto()
+    REPAIR = auto()
     REHEAT = auto()
     POLISH = auto()
     MEND = auto()
@@ -68,7 +71,11 @@ class Strategy:
             return self._reheat(lineage)
         move = self._next_move()
         if move is Move.START and (start := self._portfolio.next_start(self._chance, self.best)):
-            return self._start(start)
+            lineage = self.population.pick(self._chance)
+            return self._start(move, start, lineage, self._subtrees_to_rebuild(start, lineage))
+        if move is Move.REPAIR and (lineage := self._flawed_dissection()):
+            subtree = lineage.best.around_costliest(self._chance.between(*_REPAIRED_SHARES))
+            return self._start(move, lineage.start.varied(self._chance), lineage, subtree)
         if move is Move.MEND:
             return self._mend(self.population.pick(self._chance))
         return self._polish() if move is Move.POLISH else self._reheat(self.population.pick(self._chance))
@@ -92,23 +99,27 @@ class Strategy:
         shares = {Move.START: _EARLY_STARTS if is_early else _LATE_STARTS, Move.REHEAT: 1.0}
         if self._scorer.uses(SearchPart.POLISHING):
             shares[Move.POLISH] = self._scorer.tuning.polish_share
-        if self._is_stalled and can_mend(self._scorer, self.best):
+        if self._flawed_dissection():
+            shares[Move.REPAIR] = _REPAIR_SHARE
+        starts_gain_more = is_early and self._scorer.is_large
+        if self._is_stalled and not starts_gain_more and can_mend(self._scorer, self.best):
             shares[Move.MEND] = self._scorer.tuning.mending_share
         return min(shares, key=lambda move: self._spent[move] / shares[move])
 
-    def _start(self, start: Start) -> Task:
-        scorer, best, lineage = self._scorer, self.best.elimination, self.population.pick(self._chance)
-        subtrees, base = self._subtrees_to_rebuild(start, lineage), lineage.best.elimination.vertices
+    def _start(self, move: Move, start: Start, lineage: Lineage, subtrees: Ints | None) -> Task:
+        """A new lineage, or else one with some subtrees dissected anew."""
+        scorer, best, base = self._scorer, self.best.elimination, lineage.best.elimination.vertices
         fringe, core = ints([]), None
         if isinstance(start, Sweep):
             fringe = self.population.bushiest.fringe(start.fringe * scorer.uses(SearchPart.FRINGE))
             core = len(base) - len(fringe)
-        trial, budget = self._trial(core), self._pace.for_task(keeps_reserve=not start.is_plain)
+        trial = self._trial(core) if move is Move.START else None
+        budget = self._pace.for_task(keeps_reserve=not start.is_plain)
         most_work = min(self._portfolio.most_work(start), start.most_work(scorer, best))
         if start.is_plain and budget.effort is None:  # the clock alone stops it
             most_work = math.inf
         allowance = Allowance(budget, most_work, (1.2 if scorer.is_large else 2) * best.width + 4)
-        self._charge(Move.START, scorer.work + (trial.work + self._pace.overhead if trial else 0), start)
+        self._charge(move, scorer.work + (trial.work + self._pace.overhead if trial else 0), start)
 
         def task() -> Update:
             if isinstance(start, Dissect) and subtrees is not None:
@@ -123,7 +134,7 @@ class Strategy:
             return partial(update, Lineage(found, start, core, raw.measure - found.measure))
 
         def update(new: Lineage | None) -> None:
-            self._charge(Move.START, allowance.spent, start)
+            self._charge(move, allowance.spent, start)
             if subtrees is None:
                 self._portfolio.note(start, new.best.measure if new else math.inf, allowance.spent)
             if new and subtrees is None:
@@ -153,8 +164,15 @@ class Strategy:
             depth = min(self._pace.budget.used / _STARTS_UNTIL, 1)
             share = self._chance.between(1, 4) * _LAST_REBUILT_SHARE**depth
             return lineage.best.small_subtrees(share) if share < 1 else None
-        share = self._chance.between(0.3, 2)
+        share = self._chance.between(*_REBUILT_SHARES)
         return lineage.best.around_costliest(share) if share < 1 else None
+
+    def _flawed_dissection(self) -> Lineage | None:
+        """One whose costliest bag lies deep in the tree, so that its first cuts are not to blame."""
+        if not (self._scorer.is_large and self._scorer.uses(SearchPart.REBUILDING)):
+            return None
+        lineage = next((each for each in self.population.rivals if isinstance(each.start, Dissect)), None)
+        return lineage if lineage and lineage.best.share_below_costliest < _REPAIRED_SHARES[1] else None
 
     def _reheat(self, lineage: Lineage) -> Task:
         work, lineage.gain = self._pace.work_for_anneal(_REHEAT_SHARE, scale=3), 0.0
