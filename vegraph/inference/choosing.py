@@ -114,9 +114,16 @@ def program_within(
 
 
 def quick_program(
-    problem: Problem, output: Output, budget: Budget, method: "MethodLike | None" = None
+    problem: Problem,
+    output: Output,
+    budget: Budget,
+    method: "MethodLike | None" = None,
+    widest: float = math.inf,
 ) -> Program:
-    """By the method given, unless that has a time to spend; or else by the better of two greedy ones."""
+    """By the method given, unless that has a time to spend; or else by the better of two greedy ones.
+
+    Those may give up past the width ``widest``.
+    """
     if method is not None and budget.time is None:
         return first_program(problem, output, budget, method)
     states, scope_start, scope, _, _ = problem.cut.tables
@@ -129,7 +136,7 @@ def quick_program(
     adjacency = join_groups(len(states), scope_start, scope)
 
     def greedy(score: Score) -> Program:
-        order = greedy_order(adjacency, states, tiers, score, budget.seed)
+        order = greedy_order(adjacency, states, tiers, score, budget.seed, widest)
         return lower(plan_problem(problem, order, output))
 
     best = greedy(Score.WEIGHTED_FILL)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Posing, ordering and planning once more, as measured on the bnlearn and Promedus networks.
 _SECONDS_A_PLAN, _SECONDS_AN_AXIS, _SECONDS_AN_ENTRY = 5e-4, 4e-6, 5e-9
 _PLANS_A_LOOK = 30  # a run that is shorter than so many plans is not worth a look at the tables
+_HOPELESS_WIDTH = 100  # a greedy ordering takes most of its time beyond this
 _PLANS_A_SPLIT = 4  # nor is such a group worth halving
 
 
@@ -67,7 +68,7 @@ def _planned(
     structure: Structure, rewrite: Rewrite, output: Output, budget: Budget, asked: Ints
 ) -> Subproblem:
     problem = structure.posed(rewrite, asked)
-    return Subproblem(problem, quick_program(problem, output, budget))
+    return Subproblem(problem, quick_program(problem, output, budget, widest=_HOPELESS_WIDTH))
 
 
 def _rewrites(structure: Structure, leaves: Ints, output: Output, budget: Budget) -> Iterator[Rewrite]:

@@ -14,6 +14,7 @@ _FIRST_ORDER, _FIRST_CUTSET, _ATTEMPTS, _RELEASING, _LAST_ORDER = 0.1, 0.08, 0.6
 _RELAXING = 0.8  # of an attempt
 _A_ROUND = 0.12  # of the budget for tightening
 _LOTS = 4  # a round fixes this part of the excess, or of the vertices that are fixed already
+_HURRIED_LOT = 2  # times as many, once the time is over
 _WORK_A_VERTEX = 4e5  # of an attempt; many short ones beat a few long ones, down to about this
 _AT_ONCE = 4  # when only effort limits the search; fixed, so that threads do not change the result
 _MOST_ATTEMPTS = 32  # in turn; a larger budget makes each longer
@@ -25,7 +26,7 @@ def find_cutset(start: Conditioning, budget: Budget) -> Conditioning:
     whole = start.changed(start.fixed, False).searched(budget.share(_FIRST_ORDER))
     if whole.excess == 0:
         return _polished(whole, budget)
-    best = _tightened(start if len(start.fixed) else whole, budget.share(_FIRST_CUTSET))
+    best = _tightened(start if len(start.fixed) else whole, budget.share(_FIRST_CUTSET), budget)
     at_once, generations, share = _plan_attempts(budget, len(start.order))
     with ThreadPoolExecutor(min(budget.threads, at_once)) as pool:
         for first in range(0, generations * at_once, at_once):
@@ -51,14 +52,15 @@ def _plan_attempts(budget: Budget, vertices: int) -> tuple[int, int, float]:
 def _attempt(start: Conditioning, budget: Budget) -> Conditioning:
     if budget.reached():
         return start
-    return _tightened(relaxed(start, budget.share(_RELAXING)), budget.share(1 - _RELAXING))
+    return _tightened(relaxed(start, budget.share(_RELAXING)), budget.share(1 - _RELAXING), budget)
 
 
-def _tightened(found: Conditioning, budget: Budget) -> Conditioning:
+def _tightened(found: Conditioning, budget: Budget, whole: Budget) -> Conditioning:
     """Fix a few vertices at a time, and let the ordering make the most of each lot."""
     found = _best(found, found.searched(budget.share(2 * _A_ROUND)), found.greedy(budget.seed))
     while found.excess:
-        tighter = found.covered(max(int(found.excess), len(found.fixed)) // _LOTS + 1)
+        lot = max(int(found.excess), len(found.fixed))
+        tighter = found.covered(_HURRIED_LOT * lot if whole.halted() else lot // _LOTS + 1)
         if len(tighter.fixed) == len(found.fixed):
             break
         found = _best(tighter, tighter.greedy(budget.seed))

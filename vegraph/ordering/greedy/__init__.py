@@ -41,7 +41,9 @@ class GreedyRule(NamedTuple):
     power: float = 0.0  # fill is divided by the degree to this power; 2 takes the densest neighbourhood
 
 
-def greedy_order(graph: Adjacency, states: Ints, tiers: Ints, score: Score, seed: int = 0) -> Ints:
+def greedy_order(
+    graph: Adjacency, states: Ints, tiers: Ints, score: Score, seed: int = 0, widest: float = math.inf
+) -> Ints:
     """Order the vertices greedily.
 
     Parameters
@@ -54,9 +56,13 @@ def greedy_order(graph: Adjacency, states: Ints, tiers: Ints, score: Score, seed
     score : Score
     seed : int, default 0
         Breaks ties: by vertex number if 0, and at random otherwise.
+    widest : float, optional
+        On a large graph it gives up at a wider step, and the other vertices go by their tiers alone.
     """
     if len(states) > _SHRINK_FROM:
-        return greedy_prefix(graph, states, tiers, GreedyRule(score, seed))
+        first = greedy_prefix(graph, states, tiers, GreedyRule(score, seed), widest=widest)
+        rest = np.flatnonzero(np.bincount(first, minlength=len(states)) == 0)
+        return np.concatenate((first, rest[tiers[rest].argsort(kind="stable")]))
     engine = start(graph, states, tiers, GreedyRule(score, seed))
     while kernels.advance(engine, -1, 0, _CHUNK):
         pass
