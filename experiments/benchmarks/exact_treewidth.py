@@ -61,8 +61,8 @@ class Peer:
         self.process = None
 
 
-def measure(graph: vg.Graph, known: str, limit: float, peer: Peer | None) -> dict[str, object]:
-    found = vg.treewidth(graph, time=limit, threads=1)
+def measure(graph: vg.Graph, known: str, limit: float, threads: int, peer: Peer | None) -> dict[str, object]:
+    found = vg.treewidth(graph, time=limit, threads=threads)
     if known and not found.lower <= int(known) <= found.upper:
         raise SystemExit(f"{graph.name}: {found.lower} to {found.upper} excludes the treewidth {known}")
     peer_seconds, peer_width, status = peer.solve(graph) if peer else (None, None, "not run")
@@ -90,6 +90,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--sets", nargs="+", choices=list(LIMITS), default=list(LIMITS))
     options.add_argument("--time", type=float, help=f"seconds a graph; by default {LIMITS}")
+    options.add_argument("--threads", type=int, default=1, help="with more than one, nothing is stored")
     options.add_argument("--every", type=int, default=1, help="run every n-th graph")
     options.add_argument(
         "--peer-time", type=float, default=10, help="seconds a graph for the peer; 0 skips it"
@@ -98,14 +99,20 @@ def main() -> None:
     chosen = options.parse_args()
     peer = Peer(chosen.peer_time)
     for name in chosen.sets:
-        report = Report(f"treewidth-{name}", save=chosen.save or (not chosen.only and chosen.every == 1))
+        report = Report(
+            f"treewidth-{name}", save=chosen.save or (not chosen.only and chosen.every == chosen.threads == 1)
+        )
         for i, row in enumerate(expected(chosen.data / name)[:: chosen.every]):
             file = row.get("file") or f"{row['network']}.bif.gz"
             if re.search(chosen.only, file):
                 graph = vg.as_graph(vg.load(chosen.data / name / file))
                 beside = name == "pace-exact" and chosen.peer_time > 0 and i % chosen.peer_every == 0
                 facts = measure(
-                    graph, row["treewidth"], chosen.time or LIMITS[name], peer if beside else None
+                    graph,
+                    row["treewidth"],
+                    chosen.time or LIMITS[name],
+                    chosen.threads,
+                    peer if beside else None,
                 )
                 report.add(graph=graph.name, **facts)
         peer.close()

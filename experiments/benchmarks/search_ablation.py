@@ -36,6 +36,7 @@ class Case(NamedTuple):
 def cases(data: Path) -> dict[str, Case]:
     return {
         "Promedas_13": Case(vg.load(data / "uai2014-wide" / "Promedas_13.uai.xz"), 700),
+        "Promedas_69": Case(vg.load(data / "uai2014-wide" / "Promedas_69.uai.xz"), 1200),
         "grid-70x90": Case(graphs.shuffled(nx.grid_2d_graph(70, 90)), 200),
         "delaunay-8000": Case(graphs.mesh(8000), 1000),
         "circuit": Case(graphs.unrolled_circuit(70, 300, 25), 600),
@@ -43,6 +44,7 @@ def cases(data: Path) -> dict[str, Case]:
         "power-law": Case(graphs.shuffled(nx.barabasi_albert_graph(2000, 3, seed=1)), 400),
         "he161": Case(vg.load(data / "pace-heuristic" / "he161.gr.xz"), 4500),
         "he171": Case(vg.load(data / "pace-heuristic" / "he171.gr.xz"), 1000),
+        "delaunay-9000, fill": Case(graphs.mesh(9000), 700, "fill"),
         "cube-18, fill": Case(graphs.shuffled(nx.grid_graph([18] * 3)), 700, "fill"),
     }
 

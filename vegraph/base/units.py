@@ -1,9 +1,13 @@
 """Counts, times and sizes as people read them."""
 
 import math
+from collections.abc import Mapping
 
 LOG10_OF_2 = math.log10(2)
 SECONDS_A_YEAR = 3.156e7
+# The largest comes first.
+TIME_UNITS = {"years": SECONDS_A_YEAR, "days": 86400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6}
+SIZE_UNITS = {"TiB": 2**40, "GiB": 2**30, "MiB": 2**20, "KiB": 2**10, "B": 1}
 
 
 def count(value: int | None, log2: float | None = None) -> str:
@@ -18,19 +22,18 @@ def count(value: int | None, log2: float | None = None) -> str:
 def seconds(value: float | None) -> str:
     if value is None:
         return "-"
-    units = ((SECONDS_A_YEAR, "years"), (86400, "days"), (3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"))
-    text = _in_unit(value, units, (1e-6, "µs"))
+    text = _in_unit(value, TIME_UNITS)
     return text[:-1] if text in ("1 years", "1 days") else text
 
 
 def size(value: float | None) -> str:
     if value is None:
         return "-"
-    return _in_unit(value, ((2**40, "TiB"), (2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")), (1, "B"))
+    return _in_unit(value, SIZE_UNITS)
 
 
-def _in_unit(value: float, units: tuple[tuple[float, str], ...], smallest: tuple[float, str]) -> str:
-    scale, name = next((unit for unit in units if value >= unit[0]), smallest)
-    scaled = value / scale
+def _in_unit(value: float, units: Mapping[str, float]) -> str:
+    name = next((name for name, scale in units.items() if value >= scale), [*units][-1])
+    scaled = value / units[name]
     digits = f"{scaled:.0f}" if 100 <= scaled < 10_000 else f"{scaled:.3g}"
     return f"{digits.replace('e+0', 'e').replace('e+', 'e')} {name}"

@@ -10,20 +10,20 @@ from vegraph.base import interruption, terminal
 from vegraph.base.errors import VegraphError
 from vegraph.base.table import plain
 
-COMMANDS = (
-    "compare",
-    "order",
-    "treewidth",
-    "query",
-    "cutset",
-    "explain",
-    "verify",
-    "study",
-    "generate",
-    "convert",
-    "calibrate",
-    "warm-up",
-)
+COMMANDS = {
+    "compare": "Order a model in several ways; predict and measure each.",
+    "order": "Find one elimination ordering.",
+    "treewidth": "Prove the treewidth, or give an interval.",
+    "query": "Compute posteriors, P(e) or a best assignment.",
+    "cutset": "Name variables to observe, so that inference fits.",
+    "explain": "Show an elimination step by step.",
+    "verify": "Check an ordering, a decomposition or a certificate.",
+    "study": "Run models x orderings x seeds, and write a report.",
+    "generate": "Make a network and write it to a file.",
+    "convert": "Write a model in another format.",
+    "calibrate": "Measure this machine, so that predicted times hold.",
+    "warm-up": "Compile the kernels ahead of use.",
+}
 BAD_INPUT = 2
 
 
@@ -44,8 +44,10 @@ def build(arguments: list[str]) -> typer.Typer:
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
     app.callback()(_about)
+    only_lists = arguments in ([], ["--help"], ["--version"])  # and so need not wait for NumPy
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(import_module(f"vegraph.cli.{name.replace('-', '_')}").command)
+        module = None if only_lists else import_module(f"vegraph.cli.{name.replace('-', '_')}")
+        app.command(name, short_help=COMMANDS[name])(module.command if module else lambda: None)
     return app
 
 

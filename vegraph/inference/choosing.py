@@ -37,7 +37,7 @@ from vegraph.question.problem import Problem
 if TYPE_CHECKING:
     from vegraph.ordering.registry import MethodLike
 
-_ANY_ORDER_BELOW = 2048  # cells of the full joint, for which choosing takes longer than the worst ordering
+_ANY_ORDER_BELOW = 2**15  # cells of the full joint, for which choosing takes longer than the worst ordering
 # What ordering and planning take for each variable, counted in products, and their fixed cost in variables.
 _PRODUCTS_A_GREEDY_STEP, _GREEDY_START = 3000, 30
 _TRIVIAL_CELLS, _TRIVIAL_PRODUCTS = 2**21, 2**26  # which take 16 MiB, and well under a second
@@ -132,12 +132,12 @@ def quick_program(
         return first_program(problem, output, first, "search")
     tiers = rules_for(problem, output)
     if len(states) < _ANY_ORDER_BELOW.bit_length() and math.prod(states.tolist()) < _ANY_ORDER_BELOW:
-        return lower(plan_problem(problem, tiers.argsort(kind="stable"), output))
+        return lower(plan_problem(problem, tiers.argsort(kind="stable"), output, tiers))
     adjacency = join_groups(len(states), scope_start, scope)
 
     def greedy(score: Score) -> Program:
         order = greedy_order(adjacency, states, tiers, score, budget.seed, widest)
-        return lower(plan_problem(problem, order, output))
+        return lower(plan_problem(problem, order, output, tiers))
 
     best = greedy(Score.WEIGHTED_FILL)
     return best if is_cheap(best) else min(best, greedy(Score.WEIGHT), key=price)

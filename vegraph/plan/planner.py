@@ -176,12 +176,15 @@ def make_plan(
     return _build(tables, order, output, rules, 0.0)
 
 
-def plan_problem(problem: Problem, order: Ints, output: Output = Output.JOINT) -> Plan:
-    """The order ends with the variables that the problem holds last."""
+def plan_problem(
+    problem: Problem, order: Ints, output: Output = Output.JOINT, rules: Ints | None = None
+) -> Plan:
+    """The order ends with the variables that the problem holds last. ``rules_for`` may be at hand."""
+    rules = rules_for(problem, output) if rules is None else rules
     held, kept = problem.held, problem.kept
     if len(held) > 1 and (output is Output.JOINT or (output is Output.ARGMAX and len(held) > len(kept))):
         order = np.concatenate((order[: -len(held)], held))
-    return _build(problem.cut.tables, order, output, rules_for(problem, output), problem.cut.log2_constant)
+    return _build(problem.cut.tables, order, output, rules, problem.cut.log2_constant)
 
 
 def rules_for(problem: Problem, output: Output) -> Ints:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from vegraph.base import units
 from vegraph.base.progress import Progress
 from vegraph.base.table import Table
 from vegraph.compare.rows import (
@@ -58,6 +59,7 @@ def write_report(study: Study, tables: Sequence[Table], page: Path, formats: Seq
             files |= {(picture.name, kind): canvas.picture_bytes(figure, kind, _DPI) for kind in kinds}
     html = canvas.render_page(
         "report.html",
+        units=units.TIME_UNITS | units.SIZE_UNITS,
         study=study,
         verdicts=verdicts,
         pictures=others,
