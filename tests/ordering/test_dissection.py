@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 import vegraph as vg
 from tests.strategies import seeds
 from vegraph.graph import flow
-from vegraph.ordering.dissection import cuts
+from vegraph.ordering.dissection import cuts, nesting
 from vegraph.ordering.dissection.coarsening import Level, coarsen
 from vegraph.ordering.dissection.nesting import Dissection, dissection_order
 from vegraph.ordering.dissection.refinement import SEPARATOR
@@ -43,6 +43,13 @@ def test_a_long_grid_is_cut_across_near_its_middle(flows):
         nx.restricted_view(grid.to_networkx(), grid.labels.pick(last), []), (0, 0), (59, 0)
     )
     assert 20 <= (last // 8).mean() <= 40
+
+
+def test_a_path_is_halved_however_much_its_ends_count(monkeypatch):
+    sizes, cut = [], nesting.multilevel_cut
+    monkeypatch.setattr(nesting, "multilevel_cut", lambda *given: sizes.append(given[0].sizes) or cut(*given))
+    dissection_order(vg.as_graph(nx.path_graph(4000)), np.arange(4000), Dissection(leaf=250, border_mass=2.0))
+    assert 15 <= len(sizes) < 40
 
 
 def test_no_work_left_means_no_cut_but_still_an_order(monkeypatch):

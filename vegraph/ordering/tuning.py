@@ -17,7 +17,6 @@ class SearchPart(StrEnum):
     FLOWS = auto()
     REDUCTIONS = auto()
     PEELING = auto()
-    FRINGE = auto()
     REBUILDING = auto()
     ANNEALING = auto()
     POLISHING = auto()

@@ -17,6 +17,8 @@ from vegraph.ordering.greedy import GreedyRule, Score, Spend, greedy_prefix, unl
 
 _FLOW_SHARE = 0.25  # of the work left, for all the regions of one size
 _FLOW_GAIN = 0.98  # of a cut's cost
+_DEGREE_PASSES, _FILL_PASSES = 30, 100  # over a region, that a greedy order of it takes on a mesh
+_HEAVIEST_BORDER_EDGE = 0.1  # of a region's vertices; else each cut of a path would take just its end off
 _TRIES_DECAY = 0.3  # with a region's share of the vertices: the first cuts count most
 WORK_PER_REGION = 400_000  # to set up a cut, or a greedy order
 
@@ -46,7 +48,7 @@ class _Region(NamedTuple):
 def dissection_order(graph: Graph, within: Ints, settings: Dissection, spend: Spend = unlimited) -> Ints:
     """An order for some vertices, which go before all the others.
 
-    What ``spend`` cannot pay for stays unordered.
+    As ``spend`` runs low, large regions are ordered greedily too. What it cannot pay for stays unordered.
     """
     return _Dissector(graph, within, settings, spend).run()
 
@@ -56,16 +58,18 @@ class _Dissector:
         self._graph, self._settings, self._spend = graph, settings, spend
         self._rng, self._degrees = np.random.default_rng(settings.seed), np.diff(graph.adjacency.start)
         self._order, self._waiting = within.copy(), list[_Region]()
+        self._work_as_leaves = 0.0  # of the regions that wait; with no more left, none is cut
         self._flow_credit = 0.0  # flows that gain little may take as much work as the other cuts
         self._local = np.full(graph.vertex_count, -1)
         whole = _Region(-len(within), 0, np.arange(graph.vertex_count), Level.finest(graph.adjacency))
         self._split(whole, np.setdiff1d(whole.names, within, assume_unique=True))
 
     def run(self) -> Ints:
-        while self._waiting and self._spend(0) > 0:
+        while self._waiting and (work_left := self._spend(0)) > 0:
             region = heapq.heappop(self._waiting)
-            cut = self._best_cut(region)
-            if cut.cost == math.inf:
+            cut = self._best_cut(region) if work_left > self._work_as_leaves else None
+            self._work_as_leaves -= self._work_as_leaf(region.level)
+            if cut is None or cut.cost == math.inf:
                 self._order_leaf(region.first, region.names)
                 continue
             end, separator = region.first + len(region.names), region.names[cut.vertices]
@@ -79,9 +83,8 @@ class _Dissector:
         settings, level, rng = self._settings, region.level, self._rng
         if settings.border_mass:
             border = self._degrees[region.names] - np.diff(level.graph.start)
-            level = level._replace(
-                mass=1 + border * settings.border_mass * len(border) / max(border.sum(), 1)
-            )
+            an_edge = min(settings.border_mass / max(border.sum(), 1), _HEAVIEST_BORDER_EDGE)
+            level = level._replace(mass=1 + border * an_edge * len(border))
         share = len(region.names) / len(self._order)
         tries = max(round(settings.tries * share**_TRIES_DECAY), min(settings.tries, 2))
         ways = [layer_cut if done % 2 else multilevel_cut for done in range(tries)]
@@ -109,10 +112,15 @@ class _Dissector:
             names = self._order[place : place + size] = region.names[members]
             level = merged(region.level, members, group, size, self._degrees[names].sum())
             heapq.heappush(self._waiting, _Region(-size, place, names, level))
+            self._work_as_leaves += self._work_as_leaf(level)
             place += size
         self._spend(WORK_PER_REGION + 2 * region.level.work)
         if not is_large.all():
             self._order_leaf(place, region.names[walk.visits[np.repeat(~is_large, sizes)]])
+
+    def _work_as_leaf(self, level: Level) -> float:
+        passes = _FILL_PASSES if self._settings.rule.score >= Score.FILL else _DEGREE_PASSES
+        return 2 * WORK_PER_REGION + passes * level.work
 
     def _order_leaf(self, first: int, names: Ints) -> None:
         """Greedily, and in sight of the separators around them, whose fill they decide."""

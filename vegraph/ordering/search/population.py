@@ -19,7 +19,7 @@ class Lineage:
 
     best: Scored
     start: Start
-    core: int | None = None  # of a sweep: the vertices outside its fringe, which all need annealing
+    core: int | None = None  # of a sweep: its vertices, which all need annealing
     gain: float = 0.0  # in measure, by its latest anneal
 
 
@@ -27,7 +27,6 @@ class Population:
     def __init__(self, scorer: Scorer, pace: Pace, first: list[Lineage]) -> None:
         self._scorer, self._pace = scorer, pace
         self.lineages = _ranked(first)
-        self.bushiest = self.best  # the ordering of least fill
         pace.reserve_for(self.best.elimination)
 
     @property
@@ -67,7 +66,6 @@ class Population:
         if changed not in self.lineages:  # it dropped out while its task ran
             self.lineages.append(changed)
         self.lineages = _ranked(self.lineages)[:_LINEAGES]
-        self.bushiest = min(self.bushiest, changed.best, key=lambda each: each.elimination.fill_edges)
         self._pace.reserve_for(self.best.elimination)
 
     def _cross(self, old: Scored, new: Scored) -> Scored:

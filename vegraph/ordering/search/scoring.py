@@ -49,12 +49,6 @@ class Scored:
         visits, first = postorder(parent)
         return self.elimination.vertices[visits[first[step] : first[step] + self.subtree_sizes[step]]]
 
-    def fringe(self, most: int) -> Ints:
-        """The vertices of every subtree in which no vertex has more than so many neighbours as it goes."""
-        visits, first = postorder(self.elimination.parent)
-        wide_before = np.concatenate(([0], np.cumsum(self.elimination.step_sizes[visits] > most + 1)))
-        return self.elimination.vertices[wide_before[first] == wide_before[first + self.subtree_sizes]]
-
 
 class Scorer:
     def __init__(self, graph: Graph, request: Request) -> None:

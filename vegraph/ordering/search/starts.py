@@ -109,17 +109,15 @@ class Greedy(Start):
 
 @dataclass(frozen=True)
 class Sweep(Start, ABC):
-    """It crosses the graph from end to end, after the cheap subtrees of a bushy ordering have gone."""
+    """It crosses the graph from end to end."""
 
     seed: int
-    fringe: int = 0  # the width of those subtrees
 
     def expected_work(self, scorer: Scorer, best: Elimination) -> float:
         return 2 * scorer.work
 
     def varied(self, chance: Chance) -> Self:
-        fringe = chance.pick(0, chance.between(4, 20), *[self.fringe * chance.between(0.75, 1.4)] * 2)
-        return replace(self, seed=chance.seed(), fringe=round(fringe))
+        return replace(self, seed=chance.seed())
 
 
 class Layers(Sweep):
@@ -223,22 +221,14 @@ def repertoire(scorer: Scorer, seed: int) -> list[Start]:
     )
     dissection = Dissect(SearchPart.DISSECTION, cuts)
     cardinality, layers = Cardinality(SearchPart.CARDINALITY, seed), Layers(SearchPart.LAYERS, seed)
-    spectral, fringed = Spectral(SearchPart.SPECTRAL, seed), Spectral(SearchPart.SPECTRAL, seed, 8)
+    spectral = Spectral(SearchPart.SPECTRAL, seed)
     if scorer.is_large and scorer.graph.edge_count > _DENSE_FROM * scorer.graph.vertex_count:
         plain = Dissect(SearchPart.DISSECTION, Dissection(seed, min(leaf, _PLAIN_LEAF), min_degree.rule))
-        starts = [cardinality, plain, min_degree, layers, fringed, min_fill, mean_fill, densest]
+        starts = [cardinality, plain, min_degree, layers, spectral, min_fill, mean_fill, densest]
+    elif scorer.is_large and scorer.tuning.is_spread:
+        starts = [min_degree, dissection, min_fill, mean_fill]
     elif scorer.is_large:
-        starts = [cardinality, layers, dissection, min_degree, fringed, min_fill, mean_fill, densest]
+        starts = [cardinality, layers, dissection, min_degree, spectral, min_fill, mean_fill, densest]
     else:
-        starts = [
-            min_fill,
-            densest,
-            spectral,
-            fringed,
-            mean_fill,
-            cardinality,
-            dissection,
-            layers,
-            min_degree,
-        ]
+        starts = [min_fill, densest, spectral, mean_fill, cardinality, dissection, layers, min_degree]
     return [each for each in starts if scorer.uses(each.family)] or [min_degree]

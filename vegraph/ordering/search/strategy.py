@@ -12,7 +12,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
 
-from vegraph.base.arrays import Ints, ints
+from vegraph.base.arrays import Ints
 from vegraph.ordering.search import reheats
 from vegraph.ordering.search.chance import Chance
 from vegraph.ordering.search.improvement import Reheat, improve
@@ -20,7 +20,7 @@ from vegraph.ordering.search.mending import can_mend, mend
 from vegraph.ordering.search.pace import Pace
 from vegraph.ordering.search.population import Lineage, Population
 from vegraph.ordering.search.portfolio import Portfolio
-from vegraph.ordering.search.scoring import Scored, Scorer, starting_with
+from vegraph.ordering.search.scoring import Scored, Scorer
 from vegraph.ordering.search.starts import Allowance, Dissect, Start, Sweep
 from vegraph.ordering.tuning import SearchPart
 
@@ -109,10 +109,7 @@ class Strategy:
     def _start(self, move: Move, start: Start, lineage: Lineage, subtrees: Ints | None) -> Task:
         """A new lineage, or else one with some subtrees dissected anew."""
         scorer, best, base = self._scorer, self.best.elimination, lineage.best.elimination.vertices
-        fringe, core = ints([]), None
-        if isinstance(start, Sweep):
-            fringe = self.population.bushiest.fringe(start.fringe * scorer.uses(SearchPart.FRINGE))
-            core = len(base) - len(fringe)
+        core = len(base) if isinstance(start, Sweep) else None
         trial = self._trial(core) if move is Move.START else None
         budget = self._pace.for_task(keeps_reserve=not start.is_plain)
         most_work = min(self._portfolio.most_work(start), start.most_work(scorer, best))
@@ -128,7 +125,7 @@ class Strategy:
                 order = start.build(scorer, allowance)
             if len(order) < len(base):
                 return partial(update, None)
-            found = raw = scorer.score(starting_with(fringe, order))
+            found = raw = scorer.score(order)
             if trial and raw.elimination.width <= 2 * allowance.widest:
                 found = improve(scorer, raw, trial, budget)
             return partial(update, Lineage(found, start, core, raw.measure - found.measure))
