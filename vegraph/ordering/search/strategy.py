@@ -3,8 +3,9 @@
 Annealing rarely changes the overall shape of a tree, so the start decides most. Each start gets a short trial
 anneal, the best few lineages are annealed again at length, and small windows of the best are polished. Once
 that gains nothing, the exact solver tries to mend them.
+
 The constants here and in the files beside it were chosen on Promedas and tensor networks, grids, meshes, and
-generated circuits, roads and power-law graphs.
+generated circuits, roads and power-law graphs; those of peeling and repairs also on large PACE graphs.
 """
 
 import math
