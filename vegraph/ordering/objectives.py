@@ -88,6 +88,7 @@ class Width(Objective):
         last_stiffness=0.15,
         reach=(12, 40),
         reach_per_width=0.5,
+        most_work=6e4,
         polish_share=0.8,
         polish_per_width=2,
         polish_work=(5e3, 1e5),

@@ -45,6 +45,7 @@ class Tuning(NamedTuple):
     reach: tuple[float, float] = (4, 24)  # rotations in one slide
     reach_per_width: float = 0.0  # a vertex has to slide through most of a clique to leave it
     window: tuple[float, float] = (1200, 3000)  # vertices
+    most_work: float = 1.5e5  # of a trial anneal, for each vertex
     polish_share: float = 0.6  # of the work, against 1 for annealing broadly
     polish_per_width: int = 0  # the vertices that a polished window gains with each unit of width
     polish_work: tuple[float, float] = (5e3, 3e4)  # for each vertex

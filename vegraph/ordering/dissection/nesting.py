@@ -19,6 +19,8 @@ _FLOW_SHARE = 0.25  # of the work left, for all the regions of one size
 _FLOW_GAIN = 0.98  # of a cut's cost
 _DEGREE_PASSES, _FILL_PASSES = 30, 100  # over a region, that a greedy order of it takes on a mesh
 _HEAVIEST_BORDER_EDGE = 0.1  # of a region's vertices; else each cut of a path would take just its end off
+_MESH_DEGREE = 10  # at most
+_LARGEST_FORCED_LEAF = 0.2  # of the vertices
 _TRIES_DECAY = 0.3  # with a region's share of the vertices: the first cuts count most
 WORK_PER_REGION = 400_000  # to set up a cut, or a greedy order
 
@@ -58,7 +60,7 @@ class _Dissector:
         self._graph, self._settings, self._spend = graph, settings, spend
         self._rng, self._degrees = np.random.default_rng(settings.seed), np.diff(graph.adjacency.start)
         self._order, self._waiting = within.copy(), list[_Region]()
-        self._work_as_leaves = 0.0  # of the regions that wait; with no more left, none is cut
+        self._work_as_leaves = 0.0  # of the regions that wait
         self._flow_credit = 0.0  # flows that gain little may take as much work as the other cuts
         self._local = np.full(graph.vertex_count, -1)
         whole = _Region(-len(within), 0, np.arange(graph.vertex_count), Level.finest(graph.adjacency))
@@ -67,7 +69,7 @@ class _Dissector:
     def run(self) -> Ints:
         while self._waiting and (work_left := self._spend(0)) > 0:
             region = heapq.heappop(self._waiting)
-            cut = self._best_cut(region) if work_left > self._work_as_leaves else None
+            cut = None if self._has_to_be_leaf(region, work_left) else self._best_cut(region)
             self._work_as_leaves -= self._work_as_leaf(region.level)
             if cut is None or cut.cost == math.inf:
                 self._order_leaf(region.first, region.names)
@@ -118,9 +120,15 @@ class _Dissector:
         if not is_large.all():
             self._order_leaf(place, region.names[walk.visits[np.repeat(~is_large, sizes)]])
 
+    def _has_to_be_leaf(self, region: _Region, work_left: float) -> bool:
+        """Where greedy orders are beyond the work too, more cuts are the better use of it."""
+        is_small = len(region.names) < _LARGEST_FORCED_LEAF * len(self._order)
+        return is_small and self._work_as_leaves / 2 < work_left < self._work_as_leaves
+
     def _work_as_leaf(self, level: Level) -> float:
         passes = _FILL_PASSES if self._settings.rule.score >= Score.FILL else _DEGREE_PASSES
-        return 2 * WORK_PER_REGION + passes * level.work
+        density = max(len(level.bonds) / len(level.sizes) / _MESH_DEGREE, 1)
+        return 2 * WORK_PER_REGION + passes * density * level.work
 
     def _order_leaf(self, first: int, names: Ints) -> None:
         """Greedily, and in sight of the separators around them, whose fill they decide."""

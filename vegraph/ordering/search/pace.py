@@ -3,7 +3,7 @@
 from vegraph.base.budget import WORK_PER_EFFORT, WORK_PER_SECOND, Budget
 from vegraph.graph.elimination import Elimination
 from vegraph.graph.minimal import round_work
-from vegraph.ordering.search.reheats import LEAST_WORK, MOST_WORK
+from vegraph.ordering.search.reheats import LEAST_WORK
 from vegraph.ordering.search.scoring import Scorer
 
 _MINIMAL_ROUNDS = 4  # that are usually needed to drop the redundant fill at the end
@@ -38,7 +38,7 @@ class Pace:
     def work_for_anneal(self, most_share: float, scale: float = 1.0) -> float:
         """Anneals grow with the work done, so that good orderings come early, up to a share of the whole."""
         n = self._scorer.graph.vertex_count
-        grown = scale * min(max(self.budget.spent / 4, 3 * LEAST_WORK * n), MOST_WORK * n)
+        grown = scale * min(max(self.budget.spent / 4, 3 * LEAST_WORK * n), self._scorer.tuning.most_work * n)
         least = max(2.5 * self.overhead, 5 * LEAST_WORK * n * self._scorer.tuning.is_spread)
         return min(max(min(grown, most_share * self.total), least), self.work_left)
 

@@ -5,6 +5,8 @@ That can make the graph wider. It also leaves far fewer vertices, and a search o
 
 from typing import NamedTuple
 
+import numpy as np
+
 from vegraph.base.arrays import Ints
 from vegraph.base.budget import Budget
 from vegraph.base.labels import Numbered
@@ -18,6 +20,7 @@ from vegraph.ordering.tuning import SearchPart
 
 _FEW_PASSES, _PASSES_TO_PEEL = 400, 20
 _LEAST_WIDTH = 5  # times the degree that is peeled
+_LEAST_LOW_SHARE = 0.1  # of the edges' ends, that lie at vertices of such a degree to begin with
 _LEAST_CORE = 0.05  # of the vertices; a graph that leaves fewer may be narrow enough for a proof
 
 
@@ -35,7 +38,9 @@ def peeled_core(scorer: Scorer, width: float, budget: Budget) -> Core | None:
     is_short = scorer.is_large and total_work(budget) < _FEW_PASSES * scorer.work
     if not (is_allowed and is_short and 0 < _LEAST_WIDTH * degree < width):
         return None
-    if budget.work_left < _PASSES_TO_PEEL * scorer.work:
+    degrees = np.diff(graph.adjacency.start)
+    low_share = degrees[degrees <= degree].sum() / degrees.sum()
+    if low_share < _LEAST_LOW_SHARE or budget.work_left < _PASSES_TO_PEEL * scorer.work:
         return None
     allowance = Allowance(budget)
     removed, kept, adjacency = peeled(graph.adjacency, degree, allowance.spend)

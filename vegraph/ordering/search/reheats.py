@@ -8,7 +8,7 @@ from vegraph.ordering.search.chance import Chance
 from vegraph.ordering.search.improvement import Reheat
 from vegraph.ordering.search.scoring import Scorer
 
-LEAST_WORK, MOST_WORK = 3e3, 1.5e5  # of an anneal, for each vertex
+LEAST_WORK = 3e3  # of an anneal, for each vertex
 _SHAKE_WORK = 4e4
 _HOT_VERTICES = 1000, 10_000  # of a bushy tree; annealing more spreads the work too thin
 _HOTTEST = 2.0  # as a focus, nearly always the costliest bag

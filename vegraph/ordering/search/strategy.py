@@ -97,7 +97,9 @@ class Strategy:
             return Move.START
         if not self._has_trials:  # a raw start cannot compete with what has been annealed
             return Move.START if is_early else Move.REHEAT
-        shares = {Move.START: _EARLY_STARTS if is_early else _LATE_STARTS, Move.REHEAT: 1.0}
+        # On a small graph a stall is more often the wrong shape than too little annealing.
+        wants_starts = is_early or (self._is_stalled and not self._scorer.is_large)
+        shares = {Move.START: _EARLY_STARTS if wants_starts else _LATE_STARTS, Move.REHEAT: 1.0}
         if self._scorer.uses(SearchPart.POLISHING):
             shares[Move.POLISH] = self._scorer.tuning.polish_share
         if self._flawed_dissection():
