@@ -59,12 +59,13 @@ GRID = "grid:rows=17,states=2-4"
 
 def test_the_objective_time_finds_a_quicker_plan_than_cells_alone_do():
     network = vg.load(GRID)
-    by_cells = vg.order(vg.as_graph(network), objective="time", effort=400)
-    by_trees = vg.order(network, objective="time", effort=400, start=by_cells)
+    by_cells, by_trees = (
+        vg.order(each, objective="time", effort=400) for each in (vg.as_graph(network), network)
+    )
     assert _predicted_seconds(network, True, by_trees.vertices) < _predicted_seconds(
         network, True, by_cells.vertices
     )
-    assert vg.order(network, objective="time", effort=400, start=by_cells, threads=3).order == by_trees.order
+    assert vg.order(network, objective="time", effort=400, threads=3).order == by_trees.order
 
 
 def test_trees_keep_the_held_variables_last_and_no_table_grows():
