@@ -58,7 +58,7 @@ def layer_cut(level: Level, power: float, rng: np.random.Generator) -> VertexCut
 def banded_cut(level: Level, near: VertexCut, power: float, most_work: float) -> VertexCut:
     """The better of a cut and the best that flows find in a band around it.
 
-    Moving single vertices cannot shift a long cut across a ridge. On meshes and roads this saves a tenth.
+    Moving single vertices cannot shift a long cut across a ridge. This saves 3 to 10% of a mesh's fill.
     """
     separator = near.vertices
     most_work = min(most_work, _MOST_PASSES * level.work)

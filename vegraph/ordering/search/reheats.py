@@ -9,7 +9,7 @@ from vegraph.ordering.search.improvement import Reheat
 from vegraph.ordering.search.scoring import Scorer
 
 LEAST_WORK = 3e3  # of an anneal, for each vertex
-_SHAKE_WORK = 4e4
+_SHAKE_WORK = 4e4  # for each vertex
 _HOT_VERTICES = 1000, 10_000  # of a bushy tree; annealing more spreads the work too thin
 _HOTTEST = 2.0  # as a focus, nearly always the costliest bag
 

@@ -74,10 +74,3 @@ class Scorer:
             self.graph, self.request.hold_last(vertices, len(vertices)), len(self.request.last)
         )
         return Scored(found, self.objective.rank(found))
-
-
-def starting_with(first: Ints, order: Ints) -> Ints:
-    """Move some vertices to the front of an order."""
-    is_moved = np.zeros(len(order), np.bool_)
-    is_moved[first] = True
-    return np.concatenate((first, order[~is_moved[order]]))

@@ -13,7 +13,7 @@ from vegraph.graph.elimination import Elimination
 from vegraph.ordering.dissection.nesting import WORK_PER_REGION, Dissection, dissection_order
 from vegraph.ordering.greedy import GreedyRule, Score, greedy_prefix
 from vegraph.ordering.search.chance import Chance
-from vegraph.ordering.search.scoring import Scorer, starting_with
+from vegraph.ordering.search.scoring import Scorer
 from vegraph.ordering.sweep import DIRECTIONS, layered_order, spectral_order
 from vegraph.ordering.tuning import SearchPart
 
@@ -68,7 +68,7 @@ class Start(ABC):
 
     def completed(self, scorer: Scorer, part: Ints) -> Ints:
         """An ordering from a run that was cut short: the other vertices go by their degree."""
-        return starting_with(part, np.diff(scorer.graph.adjacency.start).argsort(kind="stable"))
+        return _starting_with(part, np.diff(scorer.graph.adjacency.start).argsort(kind="stable"))
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ class Dissect(Start):
         """An order in which some whole subtrees are dissected anew."""
         free = subtrees[scorer.tiers[subtrees] == 0]
         settings = replace(self.settings, leaf=min(self.settings.leaf, _leaf(scorer, len(subtrees))))
-        return starting_with(dissection_order(scorer.graph, free, settings, allowance.spend), order)
+        return _starting_with(dissection_order(scorer.graph, free, settings, allowance.spend), order)
 
     def expected_work(self, scorer: Scorer, best: Elimination) -> float:
         vertices, edges = scorer.graph.vertex_count, scorer.graph.edge_count
@@ -193,6 +193,13 @@ class Dissect(Start):
             rule=self.settings.rule._replace(seed=chance.seed(), power=chance.between(0.5, 1.5)),
         )
         return replace(self, settings=settings)
+
+
+def _starting_with(first: Ints, order: Ints) -> Ints:
+    """Move some vertices to the front of an order."""
+    is_moved = np.zeros(len(order), np.bool_)
+    is_moved[first] = True
+    return np.concatenate((first, order[~is_moved[order]]))
 
 
 def _leaf(scorer: Scorer, vertices: int) -> int:
